@@ -1,0 +1,94 @@
+"""The limits that need no peer: start-up, memory and growth."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import tracemalloc
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from benchmarks.calls import median_seconds
+from benchmarks.oblique import Forest, simulated
+from benchmarks.simulate import FORMULAS
+
+
+class Check(NamedTuple):
+    name: str
+    value: float
+    at_most: float | None = None
+    at_least: float | None = None
+
+
+def in_new_process(probe: str, **environment: str) -> Any:
+    command = [sys.executable, "-m", "benchmarks.probes", probe]
+    root = Path(__file__).parent.parent
+    printed = subprocess.check_output(command, cwd=root, env=os.environ | environment, text=True)
+    return json.loads(printed.splitlines()[-1])
+
+
+def startup() -> Iterator[Check]:
+    with tempfile.TemporaryDirectory() as empty_cache:
+        probe = partial(in_new_process, NUMBA_CACHE_DIR=empty_cache)
+        seconds, loaded = probe("import_cost")
+        yield Check("import, s", seconds)
+        for module, is_loaded in loaded.items():
+            yield Check(f"import loads {module}", is_loaded, at_most=0)
+        yield Check("functions compiled by import", probe("import_compilations"), at_most=0)
+        seconds, _ = probe("first_fit")
+        yield Check("first fit, empty cache, s", seconds, at_most=15)
+        seconds, compilations = probe("first_fit")
+        yield Check("first fit of a second process, s", seconds)
+        yield Check("functions compiled by a second process", compilations, at_most=0)
+
+
+def memory() -> Iterator[Check]:
+    seconds, peak_bytes = in_new_process("million_rows")
+    name = "survival 1,000,000 x 30, 100 trees"
+    yield Check(f"{name}: s", seconds)
+    yield Check(f"{name}: peak resident GB", peak_bytes / 1e9, at_most=4)
+
+
+def fit_seconds(forest: Forest, threads: int) -> float:
+    return median_seconds(partial(forest.fit, forest.data(), threads))[0]
+
+
+def fit_bytes(forest: Forest) -> int:
+    """The peak that a warm fit allocates, numba's arrays included.
+
+    Resident size would not do: at 5,000 rows it is nearly all the interpreter's.
+    """
+    data = forest.data()
+    tracemalloc.start()
+    forest.fit(data, 1)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak
+
+
+def growth() -> Iterator[Check]:
+    for outcome in FORMULAS:
+        forests = {n: simulated(outcome, n, n_tree=20) for n in (5_000, 50_000, 500_000)}
+        seconds = {n: fit_seconds(forest, 1) for n, forest in forests.items()}
+        peak = {n: fit_bytes(forest) for n, forest in forests.items()}
+        for few, many in pairwise(forests):
+            name = f"{outcome}, {many:,} over {few:,} rows, 20 trees"
+            yield Check(f"{name}: time", seconds[many] / seconds[few], at_most=18)
+            yield Check(f"{name}: peak memory", peak[many] / peak[few], at_most=11)
+        for n in (5_000, 50_000):
+            forest = simulated(outcome, n, n_tree=100)
+            speed_up = fit_seconds(forest, 1) / fit_seconds(forest, 2)
+            name = f"{outcome}, {n:,} rows, 100 trees: two-thread speed-up"
+            yield Check(name, speed_up, at_least=1.8)
+
+
+# Memory runs before growth, because on Linux a child's peak starts from its parent's.
+SECTIONS: dict[str, Callable[[], Iterator[Check]]] = {
+    "startup": startup,
+    "memory": memory,
+    "growth": growth,
+}

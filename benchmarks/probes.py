@@ -1,0 +1,52 @@
+"""Measurements that need a fresh process. Each imports for itself, so nothing is preloaded."""
+
+import json
+import sys
+from importlib import import_module
+from time import perf_counter
+
+
+def import_cost() -> tuple[float, dict[str, bool]]:
+    start = perf_counter()
+    import_module("aorsf")
+    seconds = perf_counter() - start
+    return seconds, {name: name in sys.modules for name in ("lifelines", "matplotlib", "sklearn")}
+
+
+def import_compilations() -> int:
+    from numba.core.event import install_recorder
+
+    with install_recorder("numba:compile") as recorder:
+        import_module("aorsf")
+    return sum(event.is_start for _, event in recorder.buffer)
+
+
+def first_fit() -> tuple[float, int]:
+    from numba.core.event import install_recorder
+
+    from benchmarks.oblique import PBC
+
+    data = PBC.data()
+    with install_recorder("numba:compile") as recorder:
+        start = perf_counter()
+        PBC.fit(data, threads=0)
+        seconds = perf_counter() - start
+    return seconds, sum(event.is_start for _, event in recorder.buffer)
+
+
+def million_rows() -> tuple[float, int]:
+    import resource
+
+    from benchmarks.oblique import simulated
+
+    forest = simulated("survival", 1_000_000, n_tree=100)
+    data = forest.data()
+    start = perf_counter()
+    forest.fit(data, threads=2)
+    seconds = perf_counter() - start
+    unit = 1 if sys.platform == "darwin" else 1024
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]]()))
