@@ -1,0 +1,258 @@
+"""The frozen coding of a model's predictors, learned once and replayed on new rows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .formula import Formula
+from .functions import State, evaluate
+from .messages import check_choice, listing, nearest
+from .outcome import Outcome, OutcomeCoding, replay_outcome
+from .syntax import deparse
+from .table import Table, complete_rows, find_missing, missing_error
+from .vector import Vector, as_numeric, drop_unused_levels, with_levels
+
+_CACHED_CELLS = 1 << 16  # a block of rows this large stays in cache while its columns are written
+
+
+class Variable(NamedTuple):
+    """A source column. `fill` replaces missing values: a mean, or the commonest value."""
+
+    name: Any
+    levels: tuple[Any, ...] | None
+    ordered: bool
+    fill: Any
+    kind: str
+
+    def conform(self, vector: Vector) -> Vector:
+        """Bring a column of new data to the type and levels that it had in training."""
+        if self.levels is not None:
+            codes = with_levels(vector, self.levels, self.name)
+            return Vector(codes, self.kind, self.levels, self.ordered)
+        return Vector(as_numeric(vector, self.name).values, self.kind)
+
+    def impute(self, vector: Vector) -> Vector:
+        fill = self.fill if self.levels is None else self.levels.index(self.fill)
+        return vector._replace(values=np.where(np.isnan(vector.values), fill, vector.values))
+
+
+class Part(NamedTuple):
+    """One column from an atom: its "values", 1-based level "codes", a "dummy" or a "basis"."""
+
+    atom: int
+    coding: str
+    which: int = 0  # the dummy's level, or the column of the basis
+
+
+class CodedColumn(NamedTuple):
+    """A column of the design matrix: the product of its `parts`."""
+
+    name: Any
+    term: Any
+    variables: tuple[Any, ...]
+    is_dummy: bool
+    parts: tuple[Part, ...]
+
+
+class Encoded(NamedTuple):
+    """Coded rows. Under "pass", `complete` marks the labels in `index` that have a row in `x`."""
+
+    x: np.ndarray
+    index: pd.Index  # type: ignore[assignment]
+    complete: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class Design:
+    """Everything needed to code new rows as the training rows were coded, as plain data."""
+
+    parsed: Formula
+    variables: tuple[Variable, ...]  # in the order of `parsed.predictor_names`
+    columns: tuple[CodedColumn, ...]
+    atom_levels: tuple[tuple[Any, ...] | None, ...]
+    outcome_coding: OutcomeCoding
+    outcome_factors: dict[str, tuple[tuple[Any, ...], bool]]  # levels, and whether ordered
+    states: dict[str, State]
+
+    @property
+    def formula(self) -> str:
+        return self.parsed.text
+
+    def encode(self, new_data: Any, na_action: str = "fail") -> Encoded:
+        """Code the predictors of new rows."""
+        check_choice("na_action", na_action, ("fail", "omit", "pass", "impute_meanmode"))
+        table = Table(new_data, "new_data")
+        vectors = table.read(self.parsed.predictor_names)
+        index = table.frame.index
+        missing = find_missing(vectors)
+        if missing and na_action == "fail":
+            raise missing_error(missing, "set na_action to 'pass', 'omit' or 'impute_meanmode'")
+        complete = np.ones(len(index), dtype=bool)
+        if missing and na_action != "impute_meanmode":
+            complete = complete_rows(missing)
+            vectors = {name: vector.rows(complete) for name, vector in vectors.items()}
+            missing = {}
+        x = self._matrix(self.conform(vectors, missing), self.columns)
+        if na_action == "pass":
+            return Encoded(x, index, complete)
+        return Encoded(x, index if len(x) == len(index) else index[complete], None)
+
+    def encode_outcome(self, new_data: Any) -> Outcome:
+        """Code the outcome of new rows with the training data's status coding and classes."""
+        vectors = Table(new_data, "new_data").read(self.parsed.outcome_names)
+        if missing := find_missing(vectors):
+            raise missing_error(missing, "drop the rows that have no outcome")
+        for name, (levels, ordered) in self.outcome_factors.items():
+            codes = with_levels(vectors[name], levels, name)
+            vectors[name] = Vector(codes, "factor", levels, ordered)
+        return replay_outcome(self.parsed, vectors, self.states, self.outcome_coding)
+
+    def encode_grid(self, grid: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Return the positions and values of the columns that the grid's variables determine.
+
+        A column that also reads other variables, such as an interaction, is not among them.
+        """
+        table = Table(grid, "The grid")
+        known = self.parsed.predictor_names
+        if unknown := [name for name in table.names if name not in known]:
+            raise ValueError(
+                f"The model has no predictor {listing(unknown)}.{nearest(unknown[0], known)}"
+            )
+        vectors = table.read(table.names)
+        if missing := find_missing(vectors):
+            raise missing_error(missing, "a grid must be complete")
+        positions = [
+            position
+            for position, column in enumerate(self.columns)
+            if all(str(name) in vectors for name in column.variables)
+        ]
+        vectors = self.conform(vectors)
+        columns = [self.columns[position] for position in positions]
+        values = self._matrix(vectors, columns) if columns else np.empty((len(table.frame), 0))
+        return np.array(positions, dtype=np.intp), values
+
+    def conform(
+        self, vectors: Mapping[str, Vector], impute: Iterable[str] = ()
+    ) -> dict[str, Vector]:
+        """Give the predictors among `vectors` their training types, and impute the named ones."""
+        variables = dict(zip(self.parsed.predictor_names, self.variables, strict=True))
+        result = {name: variables[name].conform(vector) for name, vector in vectors.items()}
+        for name in impute:
+            result[name] = variables[name].impute(result[name])
+        return result
+
+    def _matrix(self, vectors: Mapping[str, Vector], columns: Sequence[CodedColumn]) -> np.ndarray:
+        if not len(next(iter(vectors.values())).values):
+            return np.empty((0, len(columns)))
+        atoms = {}
+        for position in {part.atom for column in columns for part in column.parts}:
+            node, levels = self.parsed.atoms[position], self.atom_levels[position]
+            atom = evaluate(node, vectors, self.states)
+            known = levels is None or node.kind == "name"
+            atoms[position] = (
+                atom.values if known else with_levels(atom, levels or (), deparse(node))
+            )
+        return build_matrix(atoms, columns)
+
+
+def learn_columns(
+    formula: Formula, vectors: Mapping[str, Vector], states: dict[str, State], table: Table
+) -> tuple[list[Vector], tuple[CodedColumn, ...]]:
+    """Evaluate the formula's atoms on the training rows and lay out the coded columns."""
+    atoms, labels = [], []
+    for node in formula.atoms:
+        plain = node.kind == "name"
+        atoms.append(
+            vectors[node.value] if plain else drop_unused_levels(evaluate(node, vectors, states))
+        )
+        labels.append(table.label(node.value) if plain else deparse(node))
+    margins = {frozenset(), *map(frozenset, formula.terms)} if len(formula.terms[-1]) > 1 else None
+    columns = []
+    for term in formula.terms:
+        first = term[0]
+        if len(term) == 1 and formula.atoms[first].kind == "name":
+            label = labels[first]
+            columns += [
+                CodedColumn(name, label, (label,), part.coding == "dummy", (part,))
+                for name, part in _parts(first, atoms[first], label, True)
+            ]
+            continue
+        label = ":".join(str(labels[atom]) for atom in term)
+        names = dict.fromkeys(name for atom in term for name in formula.atom_names[atom])
+        sources = tuple(map(table.label, names))
+        # As in R, a factor drops its first level only if the rest of the term is in the model.
+        choices = [
+            _parts(k, atoms[k], labels[k], margins is None or frozenset(term) - {k} in margins)
+            for k in term
+        ]
+        for chosen in product(*choices):
+            parts = tuple(part for _, part in chosen)
+            is_dummy = all(part.coding == "dummy" for part in parts)
+            name = ":".join(str(name) for name, _ in chosen)
+            columns.append(CodedColumn(name, label, sources, is_dummy, parts))
+    return atoms, _with_unique_names(columns)
+
+
+def _parts(position: int, atom: Vector, label: Any, drop_first: bool) -> list[tuple[Any, Part]]:
+    if atom.levels is None:
+        if atom.values.ndim == 1:
+            return [(label, Part(position, "values"))]
+        return [
+            (f"{label}_{k + 1}", Part(position, "basis", k)) for k in range(atom.values.shape[1])
+        ]
+    if atom.ordered:
+        return [(label, Part(position, "codes"))]
+    # A factor with one level keeps its one constant column, so that it has an importance.
+    start = int(drop_first and len(atom.levels) > 1)
+    return [
+        (f"{label}_{atom.levels[k]}", Part(position, "dummy", k))
+        for k in range(start, len(atom.levels))
+    ]
+
+
+def _with_unique_names(columns: list[CodedColumn]) -> tuple[CodedColumn, ...]:
+    """Rename a dummy such as `stage_2` when the data has a column of that name too."""
+    if len({column.name for column in columns}) < len(columns):
+        taken = set()
+        for position in sorted(range(len(columns)), key=lambda k: columns[k].is_dummy):
+            name = columns[position].name
+            while name in taken:
+                name = f"{name}_"
+            taken.add(name)
+            columns[position] = columns[position]._replace(name=name)
+    return tuple(columns)
+
+
+def _part_values(atoms: Mapping[int, np.ndarray], part: Part) -> np.ndarray:
+    values = atoms[part.atom]
+    if part.coding == "values":
+        return values
+    if part.coding == "dummy":
+        return values == part.which
+    return values + 1 if part.coding == "codes" else values[:, part.which]
+
+
+def _column_values(atoms: Mapping[int, np.ndarray], column: CodedColumn) -> np.ndarray:
+    if len(column.parts) == 1:
+        return _part_values(atoms, column.parts[0])
+    with np.errstate(all="ignore"):
+        values = reduce(np.multiply, [_part_values(atoms, part) for part in column.parts])
+    if not np.isfinite(values).all():
+        raise ValueError(f"{column.name} is too large to represent; rescale its variables.")
+    return values
+
+
+def build_matrix(atoms: Mapping[int, np.ndarray], columns: Sequence[CodedColumn]) -> np.ndarray:
+    """Write the coded columns into a new C-ordered matrix, a cache-sized block at a time."""
+    sources = [_column_values(atoms, column) for column in columns]
+    x = np.empty((len(sources[0]), len(sources)))
+    step = max(512, _CACHED_CELLS // len(sources))
+    for start in range(0, len(x), step):
+        rows = slice(start, start + step)
+        x[rows] = np.array([source[rows] for source in sources], dtype=np.float64).T
+    return x

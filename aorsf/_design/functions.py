@@ -1,0 +1,298 @@
+"""The functions and operators that a formula may use, with R's meaning."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from .messages import listing, nearest
+from .syntax import Node, deparse, walk
+from .vector import Vector, as_factor, level_positions
+
+# What a function learned from the training rows, as numbers and lists.
+State = dict[str, Any]
+
+
+def _numbers(vector: Vector) -> np.ndarray:
+    if vector.levels is not None:
+        raise ValueError(f"it needs numbers, but got the levels {listing(vector.levels)}")
+    return vector.values
+
+
+def _logical(truth: np.ndarray, *operands: Vector) -> Vector:
+    missing = reduce(np.logical_or, [np.isnan(operand.values) for operand in operands])
+    return Vector(np.where(missing, np.nan, truth), "logical")
+
+
+def _unary(function: Callable) -> Callable:
+    return lambda x: Vector(function(_numbers(x)))
+
+
+def _binary(function: Callable) -> Callable:
+    return lambda x, y: Vector(function(_numbers(x), _numbers(y)))
+
+
+def _connective(function: Callable) -> Callable:
+    return lambda x, y: _logical(function(_numbers(x), _numbers(y)), x, y)
+
+
+def _positions_in(vector: Vector, levels: tuple[Any, ...]) -> np.ndarray:
+    factor = as_factor(vector)
+    return factor.look_up(level_positions(factor.levels or (), levels))
+
+
+def _equal(x: Vector, y: Vector) -> Vector:
+    if x.levels is None and y.levels is None:
+        return _logical(x.values == y.values, x, y)
+    factor, other = (x, y) if x.levels is not None else (y, x)
+    return _logical(factor.values == _positions_in(other, factor.levels or ()), x, y)
+
+
+def _not(x: Vector) -> Vector:
+    return _logical(_numbers(x) == 0, x)
+
+
+def _order(function: Callable, x: Vector, y: Vector) -> Vector:
+    if x.ordered or y.ordered:
+        levels = (x if x.ordered else y).levels or ()
+        x, y = Vector(_positions_in(x, levels)), Vector(_positions_in(y, levels))
+    return _logical(function(_numbers(x), _numbers(y)), x, y)
+
+
+def _is_in(x: Vector, table: Vector) -> Vector:
+    choices = [table.rows(np.array([position])) for position in range(len(table.values))]
+    return _logical(reduce(np.logical_or, [_equal(x, one).values == 1 for one in choices]), x)
+
+
+def _share_levels(*vectors: Vector) -> list[Vector]:
+    if all(vector.levels is None for vector in vectors):
+        return list(vectors)
+    labels = (level for vector in vectors for level in as_factor(vector).levels or ())
+    levels = tuple(sorted(dict.fromkeys(labels), key=str))
+    return [Vector(_positions_in(vector, levels), "factor", levels) for vector in vectors]
+
+
+def _combine(first: Vector, *others: Vector) -> Vector:
+    parts = _share_levels(first, *others)
+    return parts[0]._replace(values=np.concatenate([part.values for part in parts]))
+
+
+def _ifelse(test: Vector, yes: Vector, no: Vector) -> Vector:
+    yes, no = _share_levels(yes, no)
+    values = np.where(
+        np.isnan(_numbers(test)), np.nan, np.where(test.values, yes.values, no.values)
+    )
+    return Vector(values, yes.kind if yes.kind == no.kind else "number", yes.levels)
+
+
+def _factor(x: Vector, levels: Vector | None = None, ordered: Vector | None = None) -> Vector:
+    factor = as_factor(x)
+    if levels is not None:
+        given = as_factor(levels)
+        labels = tuple(dict.fromkeys((given.levels or ())[int(code)] for code in given.values))
+        factor = factor._replace(values=_positions_in(factor, labels), levels=labels)
+    return factor if ordered is None else factor._replace(ordered=bool(ordered.values.item()))
+
+
+def _as_numeric(x: Vector) -> Vector:
+    if x.kind == "text":
+        raise ValueError("convert text with pd.to_numeric first")
+    return Vector(x.values if x.levels is None else x.values + 1)
+
+
+def _log(x: Vector, base: Vector | None = None) -> Vector:
+    natural = np.log(_numbers(x))
+    return Vector(natural if base is None else natural / np.log(_numbers(base)))
+
+
+def _round(x: Vector, digits: Vector | None = None) -> Vector:
+    return Vector(np.round(_numbers(x), 0 if digits is None else int(digits.values.item())))
+
+
+def _summary(function: Callable, state: State, x: Vector) -> Vector:
+    if not state:
+        state["value"] = float(function(_numbers(x)))
+    return Vector(np.array([state["value"]]))
+
+
+def _setting(vector: Vector | None, default: Any) -> Any:
+    if vector is None:
+        return default
+    value = _numbers(vector).item()
+    return bool(value) if vector.kind == "logical" else value
+
+
+def _learn(transform: Callable, state: State, x: Vector, **settings: Any) -> Any:
+    """Run a stateful transform of formulaic, keeping its state as plain numbers and lists."""
+    learned = dict(state)
+    result = transform(_numbers(x), **settings, _state=learned)
+    if not state:
+        for key, value in learned.items():
+            by_position = [value[k] for k in sorted(value)] if isinstance(value, dict) else value
+            state[key] = np.asarray(by_position).tolist()
+    return result
+
+
+def _scale(
+    state: State, x: Vector, center: Vector | None = None, scale: Vector | None = None
+) -> Vector:
+    from formulaic.transforms import scale as transform
+
+    settings = {"center": _setting(center, True), "scale": _setting(scale, True)}
+    return Vector(np.asarray(_learn(transform, state, x, **settings)))
+
+
+def _poly(
+    state: State, x: Vector, degree: Vector | None = None, raw: Vector | None = None
+) -> Vector:
+    from formulaic.transforms import poly
+
+    order = _setting(degree, 1)
+    if not state and (order % 1 or not 1 <= order < len(np.unique(x.values))):
+        raise ValueError("the degree must be a whole number below the number of distinct values")
+
+    basis = _learn(poly, state, x, degree=int(order), raw=_setting(raw, False))
+    state["degree"] = int(order)
+    return Vector(np.asarray(basis))
+
+
+def _b_spline(
+    state: State, x: Vector, df: Vector | None = None, degree: Vector | None = None
+) -> Vector:
+    from formulaic.transforms import basis_spline
+
+    order = int(_setting(degree, 3))
+    settings = {"df": int(_setting(df, order)), "degree": order, "extrapolation": "extend"}
+    return Vector(np.column_stack(list(_learn(basis_spline, state, x, **settings).values())))
+
+
+_SAME_IN_NUMPY = "sqrt exp expm1 log2 log10 log1p abs sign floor trunc sin cos tan sinh cosh tanh"
+FACTOR_MAKERS = ("factor", "as.factor", "C", "ordered", "as.ordered")
+_FUNCTIONS: dict[str, Callable] = {
+    **{name: _unary(getattr(np, name)) for name in _SAME_IN_NUMPY.split()},
+    **{f"a{name}": _unary(getattr(np, f"arc{name}")) for name in ("sin", "cos", "tan", "sinh")},
+    **dict.fromkeys(["ceiling", "ceil"], _unary(np.ceil)),
+    **dict.fromkeys(["pmin", "minimum"], _binary(np.minimum)),
+    **dict.fromkeys(["pmax", "maximum"], _binary(np.maximum)),
+    **dict.fromkeys(["ifelse", "where"], _ifelse),
+    **dict.fromkeys(["factor", "as.factor", "C"], _factor),
+    **dict.fromkeys(
+        ["ordered", "as.ordered"], lambda x, levels=None: _factor(x, levels)._replace(ordered=True)
+    ),
+    "as.numeric": _as_numeric,
+    "as.integer": lambda x: Vector(np.trunc(_as_numeric(x).values), "integer"),
+    "log": _log,
+    "round": _round,
+    "c": _combine,
+    "I": lambda x: x,
+}
+_STATEFUL: dict[str, Callable] = {
+    **{name: partial(_summary, getattr(np, name)) for name in ("mean", "median", "min", "max")},
+    "sd": partial(_summary, partial(np.std, ddof=1)),
+    "scale": _scale,
+    "poly": _poly,
+    "bs": _b_spline,
+}
+_OPERATORS: dict[tuple[str, int], Callable] = {
+    ("(", 1): lambda x: x,
+    ("+", 1): _unary(np.positive),
+    ("-", 1): _unary(np.negative),
+    ("!", 1): _not,
+    ("+", 2): _binary(np.add),
+    ("-", 2): _binary(np.subtract),
+    ("*", 2): _binary(np.multiply),
+    ("/", 2): _binary(np.divide),
+    # float_power has no shortcuts that depend on the shape, so a row's bits never vary.
+    ("^", 2): _binary(np.float_power),
+    ("%%", 2): _binary(np.mod),
+    ("%/%", 2): _binary(np.floor_divide),
+    ("&", 2): _connective(np.logical_and),
+    ("|", 2): _connective(np.logical_or),
+    ("==", 2): _equal,
+    ("!=", 2): lambda x, y: _not(_equal(x, y)),
+    ("<", 2): partial(_order, np.less),
+    ("<=", 2): partial(_order, np.less_equal),
+    (">", 2): partial(_order, np.greater),
+    (">=", 2): partial(_order, np.greater_equal),
+    ("%in%", 2): _is_in,
+}
+
+
+def check_allowed(expression: Node) -> None:
+    """Refuse anything but the listed functions and operators, properly called."""
+    for node in walk(expression):
+        if node.kind == "dot" or node[:2] == ("operator", ":"):
+            raise ValueError(f"Cannot use {node.value!r} in {deparse(expression)}; spell it out.")
+        if node.kind == "operator" and node.value == "%in%" and _reads_column(node.args[1]):
+            raise ValueError(f"In {deparse(node)}, the right side must be c(...) of constants.")
+        if node.kind == "call":
+            _check_call(node)
+
+
+def _reads_column(node: Node) -> bool:
+    return any(part.kind == "name" for part in walk(node))
+
+
+def _check_call(node: Node) -> None:
+    function = _FUNCTIONS.get(node.value) or _STATEFUL.get(node.value)
+    if function is None:
+        raise ValueError(
+            f"A formula cannot call {node.value}(); compute it as a column of the data instead."
+            f"{nearest(node.value, [*_FUNCTIONS, *_STATEFUL, 'Surv'])}"
+        )
+    if node.value == "c" and _reads_column(node):
+        raise ValueError(f"{deparse(node)} must hold constants only; put text in quotes.")
+    state = [None] if node.value in _STATEFUL else []
+    try:
+        inspect.signature(function).bind(*state, *node.args, **dict(node.keywords))
+    except TypeError as error:
+        raise ValueError(f"Cannot compute {deparse(node)}: {error}.") from None
+
+
+def evaluate(node: Node, vectors: Mapping[str, Vector], states: dict[str, State]) -> Vector:
+    """Compute an expression on complete rows. `states` is filled in on the training rows."""
+    if node.kind == "name":
+        return vectors[node.value]
+    with np.errstate(all="ignore"):
+        try:
+            result = _compute(node, vectors, states)
+        except ValueError as error:
+            raise ValueError(f"Cannot compute {deparse(node)}: {error}.") from None
+    n_rows = len(next(iter(vectors.values())).values)
+    if len(result.values) != n_rows:
+        raise ValueError(f"{deparse(node)} must give one value for each row.")
+    if (undefined := ~np.isfinite(result.values)).any():
+        row = np.nonzero(undefined)[0][0]
+        inputs = {n.value: vectors[n.value] for n in walk(node) if n.kind == "name"}
+        where = ", ".join(f"{name} = {_value_at(v, row)!r}" for name, v in inputs.items())
+        raise ValueError(
+            f"{deparse(node)} is infinite or undefined for some rows, as where {where}; "
+            "change the transform or drop those rows."
+        )
+    return result
+
+
+def _value_at(vector: Vector, row: int) -> Any:
+    value = float(vector.values[row])
+    return value if vector.levels is None else vector.levels[int(value)]
+
+
+def _compute(node: Node, vectors: Mapping[str, Vector], states: dict[str, State]) -> Vector:
+    if node.kind == "name":  # numpy may round strided input differently
+        return vectors[node.value]._replace(values=np.ascontiguousarray(vectors[node.value].values))
+    if node.kind == "constant":
+        if isinstance(node.value, str):
+            return Vector(np.zeros(1), "factor", (node.value,))
+        kind = {bool: "logical", int: "integer"}.get(type(node.value), "number")
+        return Vector(np.array([float(node.value)]), kind)
+    args = [_compute(arg, vectors, states) for arg in node.args]
+    keywords = {keyword: _compute(value, vectors, states) for keyword, value in node.keywords}
+    if any(arg.values.ndim > 1 for arg in (*args, *keywords.values())):
+        raise ValueError("poly() and bs() cannot be used inside another function")
+    if node.kind == "operator":
+        return _OPERATORS[node.value, len(args)](*args)
+    if node.value in _STATEFUL:
+        return _STATEFUL[node.value](states.setdefault(deparse(node), {}), *args, **keywords)
+    return _FUNCTIONS[node.value](*args, **keywords)

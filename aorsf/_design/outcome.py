@@ -1,0 +1,197 @@
+"""The three kinds of outcome, and how a formula's left side becomes one."""
+
+import datetime
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .formula import Formula
+from .functions import State, evaluate
+from .messages import check_choice, listing
+from .syntax import Node, deparse
+from .table import to_days
+from .vector import (
+    Vector,
+    as_factor,
+    as_number,
+    as_numeric,
+    check_text,
+    drop_unused_levels,
+    looks_like_identifier,
+    with_levels,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Survival:
+    """Right-censored times; `status` is 1 for an event."""
+
+    tree_type: ClassVar[str] = "survival"
+    time: np.ndarray
+    status: np.ndarray
+    name: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """Each row's position in `levels`, which may include classes that have no rows."""
+
+    tree_type: ClassVar[str] = "classification"
+    codes: np.ndarray
+    levels: pd.Index
+    ordered: bool = False
+    name: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Numeric:
+    tree_type: ClassVar[str] = "regression"
+    values: np.ndarray
+    name: str = ""
+
+
+Outcome = Survival | Classes | Numeric
+
+
+class OutcomeCoding(NamedTuple):
+    """What the training rows settled about the outcome."""
+
+    tree_type: str
+    censored: int = 0  # the status of a censored row; an event is one more
+    levels: tuple[Any, ...] = ()
+    ordered: bool = False
+
+
+def as_days(values: Any) -> np.ndarray:
+    """Turn numbers or timedeltas, one or several, into a 1-D array of floats.
+
+    >>> as_days([365, pd.Timedelta(hours=36)]).tolist()
+    [365.0, 1.5]
+    """
+    days = []
+    for value in values if pd.api.types.is_list_like(values) else [np.asarray(values)[()]]:
+        if isinstance(value, datetime.timedelta | np.timedelta64):
+            days.append(to_days([value])[0])
+        elif isinstance(value, Real) and not isinstance(value, bool):
+            days.append(float(value))
+        else:
+            raise TypeError(f"A time or horizon must be a number or a timedelta, not {value!r}.")
+    return np.array(days, dtype=np.float64)
+
+
+def learn_outcome(
+    formula: Formula, vectors: Mapping[str, Vector], states: dict[str, State], tree_type: str | None
+) -> tuple[OutcomeCoding, Outcome]:
+    parts = _evaluate_parts(formula, vectors, states)
+    if tree_type is not None:
+        check_choice("tree_type", tree_type, ("survival", "classification", "regression"))
+        if (tree_type == "survival") != (len(parts) == 2):
+            raise ValueError(
+                f"The control is for {tree_type}, but the outcome is {formula.outcome_text}; "
+                "Surv(time, status) goes with a survival control, and only with that."
+            )
+    if len(parts) == 2:
+        coding = OutcomeCoding("survival", _censored_code(formula.outcome, *parts))
+    else:
+        coding = _single_coding(parts[0], formula.outcome_text, tree_type)
+    outcome = _code(formula, coding, parts)
+    if isinstance(outcome, Survival):
+        if not outcome.status.any():
+            raise ValueError(f"{outcome.name} has no events: every row is censored.")
+        if outcome.status.all() and np.ptp(outcome.time) == 0:
+            raise ValueError(f"{outcome.name} is constant: every row has an event at one time.")
+    return coding, outcome
+
+
+def replay_outcome(
+    formula: Formula, vectors: Mapping[str, Vector], states: dict[str, State], coding: OutcomeCoding
+) -> Outcome:
+    return _code(formula, coding, _evaluate_parts(formula, vectors, states))
+
+
+def _evaluate_parts(
+    formula: Formula, vectors: Mapping[str, Vector], states: dict[str, State]
+) -> list[Vector]:
+    parts = [evaluate(node, vectors, states) for node in formula.outcome]
+    if any(part.values.ndim > 1 for part in parts):
+        raise ValueError(f"The outcome {formula.outcome_text} must be a single column.")
+    return parts
+
+
+def _distinct(vector: Vector) -> tuple[Any, ...]:
+    return drop_unused_levels(as_factor(vector)).levels or ()
+
+
+def _censored_code(nodes: tuple[Node, ...], time: Vector, status: Vector) -> int:
+    found = _distinct(status)
+    numbers = {as_number(label) for label in found}
+    for censored in (0, 1):
+        if numbers <= {censored, censored + 1}:
+            return censored
+    time_text, status_text = map(deparse, nodes)
+    if len(found) > 3 and {as_number(label) for label in _distinct(time)} <= {0, 1, 2}:
+        raise ValueError(
+            f"Time and status look swapped: {status_text} has {len(found)} distinct values. "
+            f"Write Surv({status_text}, {time_text})."
+        )
+    raise ValueError(
+        f"The status {status_text} must be 0/1, 1/2 or boolean, but has {listing(found)}. "
+        f"Say which value is the event: Surv({time_text}, {status_text} == ...)."
+    )
+
+
+def _single_coding(vector: Vector, name: str, tree_type: str | None) -> OutcomeCoding:
+    low, high = vector.values.min(), vector.values.max()
+    if low == high:
+        raise ValueError(
+            f"The outcome {name!r} is constant: its one value or class is "
+            f"{listing(_distinct(vector))}. At least two are needed."
+        )
+    if vector.levels is not None:
+        if tree_type == "regression":
+            raise ValueError(
+                f"The control is for regression, but the outcome {name!r} has the classes "
+                f"{listing(vector.levels)}; convert it to numbers or use a classification control."
+            )
+        if vector.kind == "text":
+            vector = drop_unused_levels(vector)
+            check_text(vector, name, "choose another outcome")
+        return OutcomeCoding("classification", levels=vector.levels or (), ordered=vector.ordered)
+    two_values = ((vector.values == low) | (vector.values == high)).all()
+    if tree_type == "regression" or (tree_type is None and not two_values):
+        return OutcomeCoding("regression")
+    levels = _distinct(vector)
+    if looks_like_identifier(len(levels), len(vector.values) / 2):
+        raise ValueError(
+            f"The control is for classification, but the outcome {name!r} has {len(levels)} "
+            "distinct numbers; use a regression control."
+        )
+    labels = tuple(map(float, levels)) if vector.kind == "number" else levels
+    return OutcomeCoding("classification", levels=labels)
+
+
+def _code(formula: Formula, coding: OutcomeCoding, parts: list[Vector]) -> Outcome:
+    name = formula.outcome_text
+    if coding.tree_type == "regression":
+        return Numeric(as_numeric(parts[0], name).values.copy(), name)
+    if coding.tree_type == "classification":
+        codes = with_levels(parts[0], coding.levels, name).astype(np.int32)
+        return Classes(codes, pd.Index(coding.levels, tupleize_cols=False), coding.ordered, name)
+    time_text, status_text = map(deparse, formula.outcome)
+    time = as_numeric(parts[0], time_text).values.copy()
+    if (time < 0).any():
+        raise ValueError(
+            f"The time {time_text} has negative values ({listing(time[time < 0].tolist())}); "
+            "correct or drop those rows."
+        )
+    status = as_numeric(parts[1], status_text).values - coding.censored
+    if (odd := (status != 0) & (status != 1)).any():
+        raise ValueError(
+            f"The status {status_text} was {coding.censored}/{coding.censored + 1} in training, "
+            f"but has {listing(_distinct(parts[1].rows(odd)))}; recode it."
+        )
+    return Survival(time, status.astype(np.int32), name)

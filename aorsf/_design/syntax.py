@@ -1,0 +1,176 @@
+"""Read R's expression syntax into a tree of plain tuples. Nothing here reaches `eval`."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+
+class Node(NamedTuple):
+    """A column "name", a "constant", the "dot", an "operator" or a function "call"."""
+
+    kind: str
+    value: Any
+    args: tuple["Node", ...] = ()
+    keywords: tuple[tuple[str, "Node"], ...] = ()
+
+
+class Token(NamedTuple):
+    kind: str
+    text: str
+    start: int
+
+
+_NAME = r"(?:[^\W\d]|\.(?!\d))[\w.]*"
+_TOKEN = re.compile(
+    rf"""(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?L?)
+    |(?P<quoted>`(?:\\.|[^`\\])*`)
+    |(?P<string>"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')
+    |(?P<name>{_NAME}(?:::{_NAME})?)
+    |(?P<symbol>%in%|%/%|%%|\*\*|[<>=!]=|\S)""",
+    re.VERBOSE | re.DOTALL,
+)
+_CONSTANTS = {"TRUE": True, "FALSE": False, "True": True, "False": False, "Inf": float("inf")}
+_NAMESPACE = re.compile(r"^(?:(?:survival|stats|base|splines)::|np\.|numpy\.)")
+
+# R's precedence, loosest first.
+_BINARY = {
+    "|": 1,
+    "&": 2,
+    **dict.fromkeys(["==", "!=", "<", "<=", ">", ">="], 4),
+    **dict.fromkeys(["+", "-"], 5),
+    **dict.fromkeys(["*", "/"], 6),
+    **dict.fromkeys(["%in%", "%%", "%/%"], 7),
+    ":": 8,
+    "^": 10,
+}
+_UNARY = {"!": 3, "-": 9, "+": 9}
+
+
+def tokenize(text: str) -> list[Token]:
+    return [
+        Token(str(match.lastgroup), "^" if match[0] == "**" else match[0], match.start())
+        for match in _TOKEN.finditer(text)
+    ]
+
+
+def split_sides(formula: str) -> tuple[str, str]:
+    tildes = [token.start for token in tokenize(formula) if token.text == "~"]
+    if len(tildes) != 1:
+        raise ValueError(f"A formula needs exactly one ~, as in 'y ~ a + b'; got {formula!r}.")
+    return formula[: tildes[0]].strip(), formula[tildes[0] + 1 :].strip()
+
+
+def parse(text: str) -> Node:
+    """Parse one side of a formula."""
+    parser = _Parser(text)
+    node = parser.expression()
+    parser.expect("")
+    return node
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.ahead = [Token("end", "", len(text)), *reversed(tokenize(text))]
+
+    def accept(self, text: str) -> bool:
+        found = self.ahead[-1].text == text
+        if found:
+            self.ahead.pop()
+        return found
+
+    def expect(self, text: str) -> None:
+        if not self.accept(text):
+            raise self.unexpected(self.ahead[-1])
+
+    def unexpected(self, token: Token) -> ValueError:
+        problem = f"unexpected {token.text!r}" if token.text else "it ends too early"
+        return ValueError(
+            f"Cannot read {self.text!r} in the formula: {problem}. "
+            "Put a column name that has spaces or symbols in backticks, as in `wt loss`."
+        )
+
+    def expression(self, tighter_than: int = 0) -> Node:
+        left = self.operand()
+        while _BINARY.get(self.ahead[-1].text, 0) > tighter_than:
+            symbol = self.ahead.pop().text
+            right = self.expression(_BINARY[symbol] - (symbol == "^"))  # ^ groups to the right
+            left = Node("operator", symbol, (left, right))
+        return left
+
+    def operand(self) -> Node:
+        kind, text, _ = token = self.ahead.pop()
+        if kind == "number":
+            digits = text.removesuffix("L")
+            return Node("constant", int(digits) if digits.isdigit() else float(digits))
+        if kind in ("quoted", "string"):
+            content = re.sub(r"\\([\\`'\"])", r"\1", text[1:-1])
+            return Node("name" if kind == "quoted" else "constant", content)
+        if kind == "name":
+            if self.accept("("):
+                return self.call(_NAMESPACE.sub("", text))
+            if text in _CONSTANTS:
+                return Node("constant", _CONSTANTS[text])
+            return Node("dot" if text == "." else "name", text)
+        if text in _UNARY:
+            return Node("operator", text, (self.expression(_UNARY[text]),))
+        if text == "(":
+            inner = self.expression()
+            self.expect(")")
+            return Node("operator", "(", (inner,))
+        raise self.unexpected(token)
+
+    def call(self, function: str) -> Node:
+        args: list[Node] = []
+        keywords: list[tuple[str, Node]] = []
+        while not self.accept(")"):
+            if args or keywords:
+                self.expect(",")
+            if self.ahead[-1].kind == "name" and self.ahead[-2].text == "=":
+                keyword = self.ahead.pop().text
+                self.expect("=")
+                keywords.append((keyword, self.expression()))
+            else:
+                args.append(self.expression())
+        return Node("call", function, tuple(args), tuple(keywords))
+
+
+def quote(name: Any) -> str:
+    """Write a column name as it must appear in a formula."""
+    text = str(name)
+    if re.fullmatch(_NAME, text) and text != "." and text not in _CONSTANTS:
+        return text
+    return "`" + re.sub(r"([\\`])", r"\\\1", text) + "`"
+
+
+def deparse(node: Node) -> str:
+    """Write a tree back as R would."""
+    if node.kind == "name":
+        return quote(node.value)
+    if node.kind == "constant":
+        if isinstance(node.value, str):
+            return '"' + re.sub(r'([\\"])', r"\\\1", node.value) + '"'
+        return repr(node.value).upper() if isinstance(node.value, bool) else repr(node.value)
+    args = [deparse(arg) for arg in node.args]
+    if node.kind == "call":
+        args += [f"{keyword} = {deparse(value)}" for keyword, value in node.keywords]
+        return f"{node.value}({', '.join(args)})"
+    if node.value == "(":
+        return f"({args[0]})"
+    if len(args) < 2:
+        return node.value + "".join(args)
+    return (node.value if node.value in "^:" else f" {node.value} ").join(args)
+
+
+def walk(node: Node) -> Iterator[Node]:
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending.extend(reversed([*node.args, *(value for _, value in node.keywords)]))
+
+
+def names_in(*nodes: Node) -> tuple[str, ...]:
+    """Return the distinct column names that the trees read, in order."""
+    found = (part.value for node in nodes for part in walk(node) if part.kind == "name")
+    return tuple(dict.fromkeys(found))

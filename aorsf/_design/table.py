@@ -1,0 +1,192 @@
+"""Read the columns of a user's table, whatever their dtypes."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .messages import listing, nearest
+from .syntax import quote
+from .vector import Vector, all_finite
+
+_NUMERIC_KINDS = {"f": "number", "i": "integer", "u": "integer", "b": "logical"}
+_NUMERIC_OBJECTS = {
+    "integer": "integer",
+    "boolean": "logical",
+    **dict.fromkeys(["floating", "mixed-integer-float", "decimal", "empty"], "number"),
+}
+# Up to this many rows, one copy of all numeric columns is cheaper than a Series for each.
+_BULK_READ_ROWS = 4096
+
+
+def data_and_formula(first: Any, second: Any) -> tuple[pd.DataFrame, str]:
+    """Return (data, formula) from the two given in either order."""
+    data, formula = (second, first) if isinstance(first, str) else (first, second)
+    if not isinstance(formula, str) or isinstance(data, str) or data is None:
+        raise TypeError(
+            "Give a data frame and a formula string such as 'y ~ .', in either order; "
+            f"got {type(first).__name__} and {type(second).__name__}."
+        )
+    return as_frame(data), formula
+
+
+def as_frame(data: Any, argument: str = "data") -> pd.DataFrame:
+    if isinstance(data, pd.DataFrame):
+        return data
+    if _is_polars(data, "DataFrame"):
+        data = {column.name: column for column in data.get_columns()}
+    if not isinstance(data, Mapping):
+        raise TypeError(
+            f"{argument} must be a pandas or polars data frame or a dict of columns, "
+            f"not {type(data).__name__}."
+        )
+    columns = {k: _from_polars(v) if _is_polars(v, "Series") else v for k, v in data.items()}
+    one_row = all(pd.api.types.is_scalar(column) for column in columns.values())
+    return pd.DataFrame(columns, index=[0] if one_row else None)
+
+
+def _is_polars(value: Any, class_name: str) -> bool:
+    return type(value).__module__.startswith("polars") and type(value).__name__ == class_name
+
+
+def _from_polars(column: Any) -> Any:
+    dtype = type(column.dtype).__name__
+    if dtype == "Enum":
+        return pd.Categorical(column.to_list(), categories=column.dtype.categories.to_list())
+    return pd.Categorical(column.to_list()) if dtype == "Categorical" else column.to_numpy()
+
+
+class Table:
+    """A frame whose columns are found by the text of their labels, and rows by position."""
+
+    def __init__(self, data: Any, argument: str = "data") -> None:
+        self.frame = as_frame(data, argument)
+        self.argument = argument
+        self.labels = self.frame.columns.tolist()
+        self.names = tuple(map(str, self.labels))
+        self.positions = {name: position for position, name in enumerate(self.names)}
+        self._arrays: dict[str, Any] = {}
+
+    def label(self, name: str) -> Any:
+        return self.labels[self.positions[name]]
+
+    def require(self, names: Sequence[str]) -> None:
+        if absent := [name for name in names if name not in self.positions]:
+            spare = sorted(set(self.names).difference(names))
+            raise ValueError(
+                f"{self.argument} lacks the columns {listing(absent)}.{nearest(absent[0], spare)}"
+            )
+        if len(self.positions) < len(self.names):
+            counts = Counter(self.names)
+            if repeated := [name for name in names if counts[name] > 1]:
+                raise ValueError(
+                    f"{self.argument} has duplicate column names: {listing(repeated)}; rename them."
+                )
+
+    def array(self, name: str) -> Any:
+        """Return a column as a numpy or pandas array, which may share the frame's memory."""
+        if name not in self._arrays:
+            series = self.frame[self.label(name)]
+            plain = isinstance(series.dtype, np.dtype)
+            self._arrays[name] = series.to_numpy() if plain else series.array
+        return self._arrays[name]
+
+    def numeric_kinds(self, names: Sequence[str], nullable: bool = False) -> dict[str, str]:
+        """Return the kinds of the columns of numpy's numeric dtypes, or also pandas'."""
+        dtypes = self.frame.dtypes.tolist()
+        return {
+            name: _NUMERIC_KINDS[dtype.kind]
+            for name in names
+            if (dtype := dtypes[self.positions[name]]).kind in _NUMERIC_KINDS
+            and (nullable or isinstance(dtype, np.dtype))
+        }
+
+    def read(self, names: Sequence[str]) -> dict[str, Vector]:
+        """Return the named columns. They may share the frame's memory: never write to them."""
+        self.require(names)
+        kinds = self.numeric_kinds(names)
+        if len(self.frame) <= _BULK_READ_ROWS and len(kinds) > 4:
+            block = self.frame.take([self.positions[name] for name in kinds], axis=1)
+            arrays = dict(zip(kinds, block.to_numpy(np.float64).T, strict=True))
+        else:
+            arrays = {name: np.asarray(self.array(name), np.float64) for name in kinds}
+        return {
+            name: Vector(arrays[name], kinds[name])
+            if name in kinds
+            else read_array(self.array(name), name)
+            for name in names
+        }
+
+
+def read_array(array: Any, name: str) -> Vector:
+    if isinstance(array, pd.Categorical):
+        levels = tuple(array.categories.tolist())
+        return Vector(_float_codes(array.codes), "factor", levels, bool(array.ordered))
+    series = pd.Series(array, dtype=array.dtype, copy=False)
+    if series.dtype.kind == "m":
+        return Vector(to_days(series.to_numpy("timedelta64[ns]", na_value=np.timedelta64("NaT"))))
+    kind = _NUMERIC_KINDS.get(series.dtype.kind)
+    content = pd.api.types.infer_dtype(series, skipna=True) if kind is None else ""
+    if kind is None and content != "string":
+        if isinstance(series.dtype, pd.ArrowDtype) and hasattr(
+            series.dtype.pyarrow_dtype, "index_type"
+        ):  # an Arrow dictionary, which is Arrow's categorical
+            return read_array(array.__arrow_array__().to_pandas().array, name)
+        # None, NaN, NA and NaT would blur the type of the observed objects.
+        content = pd.api.types.infer_dtype(series.dropna().astype(object).to_numpy())
+        kind = _NUMERIC_OBJECTS.get(content)
+    observed = series.notna().to_numpy()
+    values = np.full(len(series), np.nan)
+    if kind is not None:
+        values[observed] = series[observed].to_numpy(np.float64)
+        return Vector(values, kind)
+    if content.startswith("timedelta"):
+        values[observed] = to_days(series[observed])
+        return Vector(values)
+    if content == "string" or (
+        content.startswith("mixed") and all(map(pd.api.types.is_scalar, series))
+    ):
+        text = series[observed] if content == "string" else series[observed].map(str)
+        values[observed], distinct = pd.factorize(text, sort=True)
+        return Vector(values, "text", tuple(distinct.tolist()))
+    raise TypeError(
+        f"Column {name!r} holds {content} values ({series.dtype}), which a model cannot use. "
+        "Convert it to numbers (for dates, say the days since a start), "
+        f"or leave it out with '- {quote(name)}'."
+    )
+
+
+def to_days(durations: Any) -> np.ndarray:
+    return np.asarray(pd.to_timedelta(durations) / pd.Timedelta(days=1), dtype=np.float64)
+
+
+def _float_codes(codes: np.ndarray) -> np.ndarray:
+    values = codes.astype(np.float64)
+    values[codes < 0] = np.nan
+    return values
+
+
+def find_missing(vectors: Mapping[str, Vector]) -> dict[str, np.ndarray]:
+    """Return a mask of missing rows for each column that has any. Infinity is an error."""
+    with np.errstate(all="ignore"):
+        suspects = {name: v.values for name, v in vectors.items() if not all_finite(v.values)}
+    if infinite := [name for name, values in suspects.items() if np.isinf(values).any()]:
+        raise ValueError(
+            f"There are infinite values in {listing(infinite)}; "
+            "replace them with numbers, or with NaN to mark them missing."
+        )
+    return {name: np.isnan(values) for name, values in suspects.items()}
+
+
+def complete_rows(missing: Mapping[str, np.ndarray]) -> np.ndarray:
+    return ~np.logical_or.reduce(list(missing.values()))
+
+
+def missing_error(missing: Mapping[str, np.ndarray], remedy: str) -> ValueError:
+    n_rows = np.count_nonzero(~complete_rows(missing))
+    return ValueError(
+        f"There are missing values in {listing(missing, 20)} "
+        f"({n_rows} {'row' if n_rows == 1 else 'rows'}); {remedy}."
+    )

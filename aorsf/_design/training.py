@@ -1,0 +1,222 @@
+"""From a frame and a formula to the arrays that a model is fitted on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .design import Design, Variable, build_matrix, learn_columns
+from .formula import Formula, UnknownColumnError, edit_formula, read_formula
+from .functions import State
+from .messages import check_choice, listing
+from .outcome import Outcome, learn_outcome
+from .source import Source, keep_source, labelled_frame
+from .syntax import quote
+from .table import Table, complete_rows, find_missing, missing_error, read_array
+from .vector import Vector, as_factor, check_text, drop_unused_levels
+from .weights import read_weights, weight_column
+
+KEEP: Any = object()  # an argument of `revise` that stays as it was
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The coded training rows.
+
+    `x` is also the only copy of the numeric predictors, so nothing may write to it.
+    """
+
+    design: Design
+    x: np.ndarray
+    outcome: Outcome
+    weights: np.ndarray
+    index: pd.Index
+    na_action: str
+    tree_type: str | None  # as requested; `outcome.tree_type` is the result
+    given_weights: Any  # None, a column's name, or an array over all rows of the source
+    source: Source
+    known_names: tuple[str, ...]  # every column of the data, so that `- id` stays valid
+
+    def frame(self) -> pd.DataFrame:
+        """Return the used columns for the kept rows, imputed, with factors as categoricals."""
+        restored = self.source.restore(self.x)
+        table = Table(restored if self.source.kept is None else restored[self.source.kept])
+        vectors = table.read(self.design.parsed.predictor_names)
+        vectors = self.design.conform(vectors, find_missing(vectors))
+        columns = {name: _as_array(vector) for name, vector in vectors.items()}
+        for name in set(table.names).difference(vectors):
+            array = table.array(name)
+            vector = read_array(array, name)
+            columns[name] = _as_array(vector) if vector.kind == "text" else array
+        return labelled_frame(columns, self.source.labels, self.index)
+
+
+def _as_array(vector: Vector) -> Any:
+    if vector.levels is None:
+        return vector.values
+    return pd.Categorical.from_codes(vector.values.astype(int), list(vector.levels), vector.ordered)
+
+
+def prepare(
+    data: Any,
+    formula: str,
+    *,
+    weights: Any = None,
+    na_action: str = "fail",
+    tree_type: str | None = None,
+) -> Training:
+    """Check the data and code it as the formula says.
+
+    >>> data = {"y": [1.5, 2.0, 4.0], "dose": [1, 2, 3], "arm": ["b", "a", "b"]}
+    >>> training = prepare(data, "y ~ .")
+    >>> [column.name for column in training.design.columns], training.outcome.tree_type
+    (['dose', 'arm_b'], 'regression')
+    """
+    table = Table(data)
+    parsed = read_formula(_checked_text(formula), table.names, weight_column(weights))
+    return _prepare(table, parsed, weights, na_action, tree_type, table.names)
+
+
+def revise(
+    training: Training,
+    *,
+    data: Any = None,
+    formula: str | None = None,
+    weights: Any = KEEP,
+    na_action: str = KEEP,
+    tree_type: str | None = KEEP,
+) -> Training:
+    """Prepare again with some arguments changed. In `formula`, `.` means what was there."""
+    weights = training.given_weights if weights is KEEP else weights
+    na_action = training.na_action if na_action is KEEP else na_action
+    tree_type = training.tree_type if tree_type is KEEP else tree_type
+    table = Table(training.source.restore(training.x) if data is None else data)
+    known = tuple(dict.fromkeys(training.known_names + table.names))
+    reserved = weight_column(weights)
+    # A column that was both the weights and a named predictor stays a predictor.
+    newly_reserved = set(reserved).difference(weight_column(training.given_weights))
+    edit = ". ~ ." if formula is None else _checked_text(formula)
+    try:
+        parsed = edit_formula(training.design.parsed, edit, known, newly_reserved)
+    except UnknownColumnError as error:
+        if data is not None:
+            raise
+        raise ValueError(f"{error} To add a column, pass data= as well.") from None
+    needed = (*parsed.outcome_names, *parsed.predictor_names, *reserved)
+    if data is None and (absent := [name for name in needed if name not in table.positions]):
+        raise ValueError(
+            f"The fit stores only the columns that it used, and not {listing(absent)}; "
+            "pass data= as well."
+        )
+    return _prepare(table, parsed, weights, na_action, tree_type, known)
+
+
+def _checked_text(formula: Any) -> str:
+    if not isinstance(formula, str):
+        raise TypeError(f"formula must be a string such as 'y ~ .', not {type(formula).__name__}.")
+    return formula
+
+
+def _prepare(
+    table: Table,
+    formula: Formula,
+    weights: Any,
+    na_action: str,
+    tree_type: str | None,
+    known_names: tuple[str, ...],
+) -> Training:
+    check_choice("na_action", na_action, ("fail", "omit", "impute_meanmode"))
+    if not len(table.frame):
+        raise ValueError("data has no rows.")
+    all_weights = read_weights(weights, table)
+    vectors, kept, missing = _select_rows(table, formula, all_weights > 0, na_action)
+    mask = None if kept.all() else kept
+    kept_weights = all_weights if mask is None else all_weights[mask]
+    states: dict[str, State] = {}
+    coding, outcome = learn_outcome(formula, vectors, states, tree_type)
+    variables = _learn_variables(table, formula, vectors, missing, kept_weights)
+    atoms, columns = learn_columns(formula, vectors, states, table)
+    atom_levels = tuple(atom.levels for atom in atoms)
+    outcome_factors = {
+        name: (vectors[name].levels or (), vectors[name].ordered)
+        for name in formula.outcome_names
+        if vectors[name].kind == "factor"
+    }
+    design = Design(formula, variables, columns, atom_levels, coding, outcome_factors, states)
+    x = build_matrix({position: atom.values for position, atom in enumerate(atoms)}, columns)
+
+    altered = ~kept
+    if missing:
+        altered[kept] = ~complete_rows(missing)
+    used = {*vectors, *weight_column(weights)}
+    source = keep_source(table, used, design, mask, np.flatnonzero(altered))
+    index = source.index if mask is None else source.index[mask]
+    given = weights if weights is None or weight_column(weights) else all_weights.copy()
+    return Training(
+        design, x, outcome, kept_weights, index, na_action, tree_type, given, source, known_names
+    )
+
+
+def _select_rows(
+    table: Table, formula: Formula, kept: np.ndarray, na_action: str
+) -> tuple[dict[str, Vector], np.ndarray, dict[str, np.ndarray]]:
+    """Return the columns for the rows to fit, the mask of those rows, and what to impute."""
+    names = formula.outcome_names + formula.predictor_names
+    if not kept.all():
+        table.require(names)
+        table = Table(table.frame.iloc[kept, [table.positions[name] for name in names]])
+    vectors = table.read(names)
+    missing = find_missing(vectors)
+    if not missing:
+        return vectors, kept, missing
+    if empty := [name for name, rows in missing.items() if rows.all()]:
+        outcome = empty[0] in formula.outcome_names
+        remedy = "choose another outcome" if outcome else f"leave it out with '- {quote(empty[0])}'"
+        raise ValueError(f"There is no observed value in {listing(empty)}; {remedy}.")
+    if na_action == "omit":
+        complete = complete_rows(missing)
+        if not complete.any():
+            raise missing_error(missing, "no row is complete, so use na_action='impute_meanmode'")
+        kept[np.flatnonzero(kept)] = complete
+        return {name: vector.rows(complete) for name, vector in vectors.items()}, kept, {}
+    if in_outcome := {name: missing[name] for name in formula.outcome_names if name in missing}:
+        raise missing_error(in_outcome, "an outcome is never imputed, so use na_action='omit'")
+    if na_action == "fail":
+        raise missing_error(missing, "set na_action to 'omit' or 'impute_meanmode'")
+    return vectors, kept, missing
+
+
+def _learn_variables(
+    table: Table,
+    formula: Formula,
+    vectors: dict[str, Vector],
+    missing: dict[str, np.ndarray],
+    weights: np.ndarray,
+) -> tuple[Variable, ...]:
+    """Describe each predictor, and replace it in `vectors` by its tidied, imputed form."""
+    uneven = None if weights.min() == weights.max() else weights
+    named_directly = {atom.value for atom in formula.atoms if atom.kind == "name"}
+    variables = []
+    with np.errstate(over="ignore"):
+        for name in formula.predictor_names:
+            vector = drop_unused_levels(vectors[name])
+            if vector.kind == "text" and name in named_directly:
+                check_text(vector, name, f"leave it out with '- {quote(name)}'")
+            if vector.levels is not None or name in formula.discrete_names:
+                factor = as_factor(vector)
+                fill = (factor.levels or ())[factor.level_counts(uneven).argmax()]
+            else:
+                fill = _mean(vector.values, uneven, missing.get(name))
+            variable = Variable(table.label(name), vector.levels, vector.ordered, fill, vector.kind)
+            vectors[name] = variable.impute(vector) if name in missing else vector
+            variables.append(variable)
+    return tuple(variables)
+
+
+def _mean(values: np.ndarray, weights: np.ndarray | None, missing: np.ndarray | None) -> float:
+    if missing is not None:
+        values, weights = values[~missing], None if weights is None else weights[~missing]
+    if weights is None:
+        return float(np.add.reduce(values)) / len(values)
+    return float(np.add.reduce(values * weights) / np.add.reduce(weights))
