@@ -63,7 +63,7 @@ class Encoded(NamedTuple):
     """Coded rows. Under "pass", `complete` marks the labels in `index` that have a row in `x`."""
 
     x: np.ndarray
-    index: pd.Index  # type: ignore[assignment]
+    index: pd.Index
     complete: np.ndarray | None
 
 

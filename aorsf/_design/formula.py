@@ -34,7 +34,7 @@ class Formula(NamedTuple):
 def read_formula(text: str, names: tuple[str, ...], reserved: tuple[str, ...]) -> Formula:
     """Read a formula against a frame's column names; `reserved` ones are left out of `.`."""
     left, right = split_sides(text)
-    dot = [(Node("name", name),) for name in names]
+    dot: list[Term] = [(Node("name", name),) for name in names]
     return _assemble(text, left, right, dot, frozenset(names), reserved)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .messages import listing, nearest
 from .syntax import Node, deparse, walk
-from .vector import Vector, as_factor, level_positions
+from .vector import Vector, as_factor, level_positions, with_levels
 
 # What a function learned from the training rows, as numbers and lists.
 State = dict[str, Any]
@@ -69,7 +69,9 @@ def _is_in(x: Vector, table: Vector) -> Vector:
 def _share_levels(*vectors: Vector) -> list[Vector]:
     if all(vector.levels is None for vector in vectors):
         return list(vectors)
-    labels = (level for vector in vectors for level in as_factor(vector).levels or ())
+    if any(vector.levels is None for vector in vectors):
+        raise ValueError("it mixes numbers and text")
+    labels = (level for vector in vectors for level in vector.levels or ())
     levels = tuple(sorted(dict.fromkeys(labels), key=str))
     return [Vector(_positions_in(vector, levels), "factor", levels) for vector in vectors]
 
@@ -295,4 +297,8 @@ def _compute(node: Node, vectors: Mapping[str, Vector], states: dict[str, State]
         return _OPERATORS[node.value, len(args)](*args)
     if node.value in _STATEFUL:
         return _STATEFUL[node.value](states.setdefault(deparse(node), {}), *args, **keywords)
-    return _FUNCTIONS[node.value](*args, **keywords)
+    result = _FUNCTIONS[node.value](*args, **keywords)
+    if node.value in FACTOR_MAKERS:  # codes must not depend on which values a batch holds
+        levels = tuple(states.setdefault(deparse(node), {"levels": list(result.levels)})["levels"])
+        return result._replace(values=with_levels(result, levels, deparse(node)), levels=levels)
+    return result

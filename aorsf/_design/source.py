@@ -19,6 +19,7 @@ class Source:
     labels: dict[str, Any]  # by name, in the data's order
     arrays: dict[str, Any]  # whole columns
     in_matrix: dict[str, int]  # positions of the other columns in the design matrix
+    kinds: dict[str, str]  # of the predictors, since the matrix holds only floats
     kept: np.ndarray | None  # mask of the rows in the design matrix; None if all are
     altered: np.ndarray  # the rows that the design matrix lacks, or holds imputed
     originals: np.ndarray  # altered rows x `in_matrix`
@@ -30,6 +31,10 @@ class Source:
             values = columns[name] = np.empty(len(self.index))
             values[slice(None) if self.kept is None else self.kept] = x[:, position]
             values[self.altered] = self.originals[:, k]
+            if self.kinds[name] == "logical":
+                columns[name] = pd.array(values, dtype="boolean")
+            elif self.kinds[name] == "integer" and not (np.abs(values) > 2**53).any():
+                columns[name] = pd.array(values, dtype="Int64")
         return labelled_frame(columns, self.labels, self.index)
 
 
@@ -60,4 +65,5 @@ def keep_source(
     labels = {name: table.label(name) for name in table.names if name in used}
     arrays = {name: table.array(name).copy() for name in labels if name not in in_matrix}
     index = table.frame.index.copy(deep=True)
-    return Source(index, labels, arrays, in_matrix, kept, altered, originals)
+    kinds = {str(variable.name): variable.kind for variable in design.variables}
+    return Source(index, labels, arrays, in_matrix, kinds, kept, altered, originals)
