@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ._design import nearest
+from aorsf._runtime.arguments import nearest
 
 __all__ = ["NAMES", "load"]
 

@@ -1,10 +1,9 @@
 """Formulas and data frames: a frame goes in, a frozen design and plain arrays come out."""
 
-from .design import CodedColumn, Design, Encoded, Variable
-from .messages import nearest
-from .outcome import Classes, Numeric, Outcome, Survival, as_days
-from .table import data_and_formula
-from .training import KEEP, Training, prepare, revise
+from aorsf._design.design import CodedColumn, Design, Encoded, Variable
+from aorsf._design.outcome import Classes, Numeric, Outcome, Survival, as_days
+from aorsf._design.table import data_and_formula
+from aorsf._design.training import KEEP, Training, prepare, revise
 
 __all__ = [
     "KEEP",
@@ -19,7 +18,6 @@ __all__ = [
     "Variable",
     "as_days",
     "data_and_formula",
-    "nearest",
     "prepare",
     "revise",
 ]

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .formula import Formula
-from .functions import State, evaluate
-from .messages import check_choice, listing, nearest
-from .outcome import Outcome, OutcomeCoding, replay_outcome
-from .syntax import deparse
-from .table import Table, complete_rows, find_missing, missing_error
-from .vector import Vector, as_numeric, drop_unused_levels, with_levels
+from aorsf._design.formula import Formula
+from aorsf._design.functions import State, evaluate
+from aorsf._design.outcome import Outcome, OutcomeCoding, replay_outcome
+from aorsf._design.syntax import deparse
+from aorsf._design.table import Table, complete_rows, find_missing, missing_error
+from aorsf._design.vector import Vector, as_numeric, drop_unused_levels, with_levels
+from aorsf._runtime.arguments import choice, listing, nearest
 
 _CACHED_CELLS = 1 << 16  # a block of rows this large stays in cache while its columns are written
 
@@ -85,7 +85,7 @@ class Design:
 
     def encode(self, new_data: Any, na_action: str = "fail") -> Encoded:
         """Code the predictors of new rows."""
-        check_choice("na_action", na_action, ("fail", "omit", "pass", "impute_meanmode"))
+        choice("na_action", na_action, ("fail", "omit", "pass", "impute_meanmode"))
         table = Table(new_data, "new_data")
         vectors = table.read(self.parsed.predictor_names)
         index = table.frame.index

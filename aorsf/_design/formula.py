@@ -4,12 +4,10 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from .functions import FACTOR_MAKERS, check_allowed
-from .messages import listing, nearest
-from .syntax import Node, deparse, names_in, parse, quote, split_sides, tokenize, walk
-
-# A term is the product of its atoms; an atom is a column name or a function call.
-Term = tuple[Node, ...]
+from aorsf._design.functions import FACTOR_MAKERS, check_allowed
+from aorsf._design.syntax import Node, deparse, names_in, parse, split_sides, tokenize, walk
+from aorsf._design.terms import Term, expand_terms
+from aorsf._runtime.arguments import listing, nearest
 
 
 class UnknownColumnError(ValueError):
@@ -82,7 +80,7 @@ def _assemble(
     outcome_names = names_in(*outcome)
     left_out = {*outcome_names, *reserved}
     dot = [term for term in dot if left_out.isdisjoint(names_in(*term))]
-    terms = sorted(_expand(right_tree, dot, known), key=len)
+    terms = sorted(expand_terms(right_tree, dot, known), key=len)
     if not terms:
         raise ValueError(f"The formula {text!r} leaves no predictors; name at least one column.")
     positions = _number_atoms(terms)
@@ -130,65 +128,3 @@ def _outcome_parts(node: Node) -> tuple[Node, ...]:
     if not all(names_in(part) for part in parts):
         raise ValueError(f"Each part of the outcome {deparse(node)} must name a column.")
     return parts
-
-
-def _expand(node: Node, dot: list[Term], known: frozenset[str]) -> list[Term]:
-    # Sums are unrolled here, in linear time, since they can hold thousands of terms.
-    summands = []
-    while node.kind == "operator" and node.value in "+-" and len(node.args) == 2:
-        summands.append((node.value, node.args[1]))
-        node = node.args[0]
-    summands.append((node.value, node.args[0]) if node[:2] == ("operator", "-") else ("+", node))
-    terms: dict[frozenset[Node], Term] = {}
-    for sign, summand in reversed(summands):
-        for term in _expand_summand(summand, dot, known):
-            if sign == "+":
-                terms.setdefault(frozenset(term), term)
-            else:
-                terms.pop(frozenset(term), None)
-    return list(terms.values())
-
-
-def _expand_summand(node: Node, dot: list[Term], known: frozenset[str]) -> list[Term]:
-    if node.kind == "dot":
-        return dot
-    if node.kind == "constant":
-        if node.value in (0, 1) and str(node.value) not in known:
-            return []  # trees have no intercept to add or remove
-        raise ValueError(
-            f"{deparse(node)} is not a term; to mean the column, write {quote(node.value)}."
-        )
-    if node.kind != "operator":
-        check_allowed(node)
-        if not names_in(node):
-            raise ValueError(f"The term {deparse(node)} must name a column.")
-        return [(node,)]
-    if node.value in ("(", "+"):
-        return _expand(node.args[0], dot, known)
-    if node.value == "^":
-        power = node.args[1].value
-        if node.args[1].kind == "constant" and isinstance(power, int) and power >= 1:
-            return _cross("({}) ** " + str(power), [_expand(node.args[0], dot, known)])
-    elif node.value in (":", "*", "/", "%in%"):
-        sides = [_expand(side, dot, known) for side in node.args]
-        if all(sides):
-            return _cross("({}) " + node.value + " ({})", sides)
-    raise ValueError(f"{deparse(node)} is not a term; for arithmetic, write I({deparse(node)}).")
-
-
-def _cross(template: str, operands: list[list[Term]]) -> list[Term]:
-    """Let formulaic expand an interaction. It sees aliases only, never the user's text."""
-    from formulaic.parser import DefaultFormulaParser
-
-    if not all(operands):
-        return []
-    positions = _number_atoms(term for operand in operands for term in operand)
-    sums = [
-        " + ".join(":".join(f"a{positions[atom]}" for atom in term) for term in operand)
-        for operand in operands
-    ]
-    parser = DefaultFormulaParser(include_intercept=False)
-    crossed = parser.get_terms(template.format(*sums), context={}).root
-    atoms = list(positions)
-    numbered = [sorted(int(factor.expr[1:]) for factor in term.factors) for term in crossed]
-    return [tuple(atoms[position] for position in term) for term in numbered]

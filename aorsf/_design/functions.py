@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .messages import listing, nearest
-from .syntax import Node, deparse, walk
-from .vector import Vector, as_factor, level_positions, with_levels
+from aorsf._design.syntax import Node, deparse, walk
+from aorsf._design.vector import Vector, as_factor, level_positions, with_levels
+from aorsf._runtime.arguments import listing, nearest
 
 # What a function learned from the training rows, as numbers and lists.
 State = dict[str, Any]

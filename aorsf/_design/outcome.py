@@ -9,12 +9,11 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .formula import Formula
-from .functions import State, evaluate
-from .messages import check_choice, listing
-from .syntax import Node, deparse
-from .table import to_days
-from .vector import (
+from aorsf._design.formula import Formula
+from aorsf._design.functions import State, evaluate
+from aorsf._design.syntax import Node, deparse
+from aorsf._design.table import to_days
+from aorsf._design.vector import (
     Vector,
     as_factor,
     as_number,
@@ -24,6 +23,7 @@ from .vector import (
     looks_like_identifier,
     with_levels,
 )
+from aorsf._runtime.arguments import choice, listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +88,7 @@ def learn_outcome(
 ) -> tuple[OutcomeCoding, Outcome]:
     parts = _evaluate_parts(formula, vectors, states)
     if tree_type is not None:
-        check_choice("tree_type", tree_type, ("survival", "classification", "regression"))
+        choice("tree_type", tree_type, ("survival", "classification", "regression"))
         if (tree_type == "survival") != (len(parts) == 2):
             raise ValueError(
                 f"The control is for {tree_type}, but the outcome is {formula.outcome_text}; "

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .design import Design
-from .table import Table
+from aorsf._design.design import Design
+from aorsf._design.table import Table
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .messages import listing, nearest
-from .syntax import quote
-from .vector import Vector, all_finite
+from aorsf._design.syntax import quote
+from aorsf._design.vector import Vector, all_finite
+from aorsf._runtime.arguments import listing, nearest
 
 _NUMERIC_KINDS = {"f": "number", "i": "integer", "u": "integer", "b": "logical"}
 _NUMERIC_OBJECTS = {

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .design import Design, Variable, build_matrix, learn_columns
-from .formula import Formula, UnknownColumnError, edit_formula, read_formula
-from .functions import State
-from .messages import check_choice, listing
-from .outcome import Outcome, learn_outcome
-from .source import Source, keep_source, labelled_frame
-from .syntax import quote
-from .table import Table, complete_rows, find_missing, missing_error, read_array
-from .vector import Vector, as_factor, check_text, drop_unused_levels
-from .weights import read_weights, weight_column
+from aorsf._design.design import Design, Variable, build_matrix, learn_columns
+from aorsf._design.formula import Formula, UnknownColumnError, edit_formula, read_formula
+from aorsf._design.functions import State
+from aorsf._design.outcome import Outcome, learn_outcome
+from aorsf._design.source import Source, keep_source, labelled_frame
+from aorsf._design.syntax import quote
+from aorsf._design.table import Table, complete_rows, find_missing, missing_error, read_array
+from aorsf._design.vector import Vector, as_factor, check_text, drop_unused_levels
+from aorsf._design.weights import read_weights, weight_column
+from aorsf._runtime.arguments import choice, listing
 
 KEEP: Any = object()  # an argument of `revise` that stays as it was
 
@@ -126,7 +126,7 @@ def _prepare(
     tree_type: str | None,
     known_names: tuple[str, ...],
 ) -> Training:
-    check_choice("na_action", na_action, ("fail", "omit", "impute_meanmode"))
+    choice("na_action", na_action, ("fail", "omit", "impute_meanmode"))
     if not len(table.frame):
         raise ValueError("data has no rows.")
     all_weights = read_weights(weights, table)

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .messages import listing, nearest
-from .syntax import quote
+from aorsf._design.syntax import quote
+from aorsf._runtime.arguments import listing, nearest
 
 _TRUTH = {"true": 1.0, "false": 0.0}
 _MAX_NUMERIC_TEXT_LEVELS = 20

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .messages import listing, nearest
-from .table import Table, read_array
+from aorsf._design.table import Table, read_array
+from aorsf._runtime.arguments import listing, nearest
 
 
 def weight_column(weights: Any) -> tuple[str, ...]:

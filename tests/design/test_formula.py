@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from aorsf._design import data_and_formula, nearest, prepare
+from aorsf._design import data_and_formula, prepare
+from aorsf._runtime.arguments import nearest
 
 
 def names(training):

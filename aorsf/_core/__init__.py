@@ -1,0 +1,1 @@
+"""Compiled kernels. They know arrays only: Python validates and allocates, kernels fill."""

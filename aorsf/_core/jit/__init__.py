@@ -1,0 +1,55 @@
+"""The small numba dialect that every kernel is written in.
+
+Most nodes of a forest hold a few dozen rows, so calls, reference counts and loop remainders
+would cost more than the arithmetic. Kernels therefore take one `Struct` by pointer, index
+bare buffers, and spell out their vectors. Explicit vectors also fix the order of every sum,
+which keeps results identical on any number of threads.
+"""
+
+from aorsf._core.jit.buffers import Bytes, Floats, Ints, Longs, rest
+from aorsf._core.jit.kernels import Kernel, inlined, kernel
+from aorsf._core.jit.lanes import (
+    LANES,
+    Lanes,
+    bits,
+    lane_numbers,
+    largest,
+    load,
+    multiply_add,
+    smallest,
+    splat,
+    store,
+    take_columns,
+    take_rows,
+    total,
+    where,
+)
+from aorsf._core.jit.structs import Step, Struct, run
+
+__all__ = [
+    "LANES",
+    "Bytes",
+    "Floats",
+    "Ints",
+    "Kernel",
+    "Lanes",
+    "Longs",
+    "Step",
+    "Struct",
+    "bits",
+    "inlined",
+    "kernel",
+    "lane_numbers",
+    "largest",
+    "load",
+    "multiply_add",
+    "rest",
+    "run",
+    "smallest",
+    "splat",
+    "store",
+    "take_columns",
+    "take_rows",
+    "total",
+    "where",
+]

@@ -1,0 +1,97 @@
+"""The oblique split: draw columns, find a direction, try cuts, and retry."""
+
+from aorsf._core.cuts import choose_cut
+from aorsf._core.jit import LANES, bits, inlined, kernel, lane_numbers, rest, run, take_rows
+from aorsf._core.random import below
+from aorsf._core.state import Node, rows_of, write_entry
+from aorsf._core.trees import project
+
+# Critical values are tabled for up to this many degrees of freedom; entry 0 is the limit.
+TABLED_DEGREES = 512
+
+
+@inlined
+def _varies(node: Node, column: int) -> bool:
+    x = node.sample.x
+    first = x[node.witness[0], column]
+    for i in range(0, node.n_witnesses, LANES):
+        differs = take_rows(x, rest(node.witness, i), column) != first
+        if bits(differs & (lane_numbers() < node.n_witnesses - i)):
+            return True
+    return False
+
+
+@inlined
+def _draw_columns(node: Node, wanted: int) -> int:
+    """Draw varying columns, and set constant ones aside for the node's descendants too."""
+    pool, undrawn_stop, n_drawn = node.column_pool, node.sample.n_columns, 0
+    while n_drawn < wanted and node.n_constant < undrawn_stop:
+        place = node.n_constant + below(node.stream, undrawn_stop - node.n_constant)
+        column = pool[place]
+        if _varies(node, column):
+            undrawn_stop -= 1
+            pool[place], pool[undrawn_stop] = pool[undrawn_stop], column
+            node.model.columns[n_drawn] = column
+            n_drawn += 1
+        else:
+            pool[place], pool[node.n_constant] = pool[node.n_constant], column
+            node.n_constant += 1
+    return n_drawn
+
+
+@inlined
+def _write_direction(node: Node) -> None:
+    """Store the nonzero coefficients, and project the node's rows as prediction will."""
+    model, n_terms = node.model, 0
+    for j in range(model.n_columns):
+        write_entry(node, n_terms, model.columns[j], model.coef[j])
+        n_terms += model.coef[j] != 0.0
+    node.n_written = n_terms
+    columns, coefs = rest(node.out.key, node.n_entries), rest(node.out.value, node.n_entries)
+    project(node.sample.x, rows_of(node), node.n_rows, columns, coefs, n_terms, node.projection)
+
+
+@inlined
+def _wald_threshold(node: Node) -> float:
+    """Give what coefficient^2 / variance must pass to be significant."""
+    model, critical = node.model, node.oblique.critical_values
+    if not node.oblique.estimates_dispersion:
+        return critical[0]
+    unexplained, degrees = model.sum_squares, node.n_rows - model.n_columns - 1
+    for j in range(model.n_columns):
+        unexplained -= model.coef[j] * model.gradient[j]
+    # Past the table, t^2 approaches its limit as 1 / degrees.
+    tabled = min(degrees, TABLED_DEGREES)
+    t_squared = critical[0] + (critical[tabled] - critical[0]) * tabled / degrees
+    return t_squared * max(unexplained, 0.0) / degrees
+
+
+@inlined
+def _count_significant(node: Node) -> None:
+    model, threshold = node.model, _wald_threshold(node)
+    for j in range(model.n_columns):
+        column, coef = model.columns[j], model.coef[j]
+        model.n_used[column] += coef != 0.0
+        model.n_significant[column] += coef * coef > threshold * model.variance[j]
+
+
+@kernel
+def find_oblique_split(node: Node) -> float:
+    oblique, wanted = node.oblique, node.oblique.mtry
+    if node.support < oblique.min_support:
+        return 0
+    if oblique.support_per_column > 0:
+        wanted = min(wanted, node.support // oblique.support_per_column)
+    run(node.recipe.prepare_rule, node)
+    for attempt in range(oblique.n_attempts):
+        node.attempt = attempt
+        node.model.n_columns = _draw_columns(node, wanted)
+        if node.model.n_columns == 0 or node.abandoned:
+            return 0
+        run(node.recipe.find_direction, node)
+        _write_direction(node)
+        if choose_cut(node):
+            if oblique.has_p_values:
+                _count_significant(node)
+            return 1
+    return 0

@@ -1,0 +1,190 @@
+"""The records that the grower and its steps share."""
+
+from aorsf._core.jit import Bytes, Floats, Ints, Longs, Step, Struct, inlined, rest
+from aorsf._core.random import Stream
+from aorsf._core.trees import Trees
+
+CENSORED = -1
+
+
+class Sample(Struct):
+    """The training rows, sorted once so that no node has to sort.
+
+    Survival rows run from the latest time to the earliest, with a time's events last: a risk
+    set is then a leading run of rows. Classification rows run by class.
+    """
+
+    n_rows: int
+    n_columns: int
+    n_classes: int
+    x: Floats
+    key: Ints  # Class, or index of the event time, or CENSORED.
+    y: Floats  # Regression only.
+    weight: Floats
+    unit: Ints  # What the bag draws: the row's place in the caller's data.
+
+
+class Bagging(Struct):
+    n_draws: int
+    with_replacement: bool
+    seeds: Longs
+    in_bag: Bytes  # Trees x units, eight units a byte, lowest bit first.
+
+
+class Limits(Struct):
+    """When to stop splitting. Sizes are sums of weights."""
+
+    leaf_min_obs: float
+    leaf_min_events: float
+    split_min_obs: float
+    split_min_events: float
+    split_min_stat: float
+
+
+class Oblique(Struct):
+    """How an oblique split is searched for."""
+
+    mtry: int
+    n_split: int
+    n_attempts: int
+    min_support: int  # Fewest rows that inform a direction, as counted by `open_node`.
+    support_per_column: int  # 0 where the method takes any number of columns.
+    has_intercept: bool
+    estimates_dispersion: bool
+    efron: bool
+    max_iter: int
+    epsilon: float
+    net_mix: float
+    target_df: int
+    standardise: bool
+    column_scale: Floats
+    has_p_values: bool
+    critical_values: Floats  # Of the squared Wald statistic, by degrees of freedom.
+
+
+class Recipe(Struct):
+    """The steps in which one kind of tree differs from another. Each takes the `Node`."""
+
+    open_node: Step  # Gather the outcome; give the support for a split, or 0 for a leaf.
+    write_leaf: Step
+    find_split: Step  # Write the entries, `cut` and `projection`; give 1, or 0 for a leaf.
+    prepare_rule: Step  # What `score_cuts` needs, once a node.
+    score_cuts: Step
+    find_direction: Step  # Fill `coef` for the drawn `columns`.
+    user_direction: Step
+    start_model: Step  # Residuals and curvatures at zero.
+    update_model: Step  # The same at `eta`; give the log likelihood.
+    append_means: Step  # Cox only: add the risk sets' means to the block.
+
+
+class Events(Struct):
+    """A survival node's event rows, from the latest to the earliest."""
+
+    count: int
+    position: Ints
+    key: Ints
+    tie_start: Ints  # The events tied with this one sit at positions tie_start:tie_stop.
+    tie_stop: Ints
+    start_share: Floats  # A risk set's mean, from the running sums at those two positions.
+    stop_share: Floats
+
+
+class Model(Struct):
+    """A regression on a node's drawn columns, with the intercept, if any, after them."""
+
+    n_columns: int
+    n_block_rows: int
+    sum_squares: float
+    columns: Ints
+    coef: Floats
+    previous: Floats
+    variance: Floats
+    block: Floats  # Panels of eight columns x (rows x 8).
+    running: Floats
+    eta: Floats
+    risk: Floats
+    residual: Floats
+    curvature: Floats
+    gradient: Floats
+    matrix: Floats  # The information, with the gradient in the row below it.
+    diagonal: Floats
+    spread: Floats
+    n_used: Longs  # By column, over the accepted splits.
+    n_significant: Longs
+
+
+class Cuts(Struct):
+    """Eight candidate cuts, and what `score_cuts` found for each."""
+
+    pool: Floats
+    value: Floats
+    left_weight: Floats
+    left_events: Floats
+    score: Floats
+    signal: Floats  # By position: the terms of the split rule.
+    variance_factor: Floats
+
+
+class Node(Struct):
+    """One thread's workspace: the node in hand, and the trees that it is writing."""
+
+    sample: Sample
+    bagging: Bagging
+    limits: Limits
+    oblique: Oblique
+    recipe: Recipe
+    stream: Stream
+    events: Events
+    model: Model
+    cuts: Cuts
+
+    # The batch of trees.
+    out: Trees
+    first_tree: int
+    stop_tree: int
+    tree: int
+    n_nodes: int
+    n_entries: int
+    node_room: int
+    entry_room: int
+    abandoned: bool
+
+    # The tree.
+    draws: Ints
+    bag_weight: Floats
+    order: Ints  # In-bag rows; each node is a run of them.
+    spare: Ints
+    pending: Ints
+    n_pending: int
+    column_pool: Ints  # Its first `n_constant` columns do not vary in the node.
+
+    # The node. Arrays go by position in its run of rows.
+    start: int
+    n_rows: int
+    n_constant: int
+    attempt: int
+    support: int
+    total: float
+    total_events: float
+    mean: float
+    target: int
+    weight: Floats
+    cumulative: Floats  # Weight before each position.
+    y: Floats  # Event weight, target class indicator, or deviation from the mean.
+    class_stop: Ints
+    witness: Ints  # The rows among which a column has to vary.
+    n_witnesses: int
+    projection: Floats
+    cut: float
+    n_written: int  # Entries that the last step wrote at `n_entries`.
+
+
+@inlined
+def rows_of(node: Node) -> Ints:
+    return rest(node.order, node.start)
+
+
+@inlined
+def write_entry(node: Node, place: int, key: int, value: float) -> None:
+    node.out.key[node.n_entries + place] = key
+    node.out.value[node.n_entries + place] = value

@@ -1,0 +1,72 @@
+"""The one traversal: send a block of rows down a tree by partitioning their indices."""
+
+from aorsf._core.jit import Bytes, Floats, Ints, Struct, inlined, rest
+from aorsf._core.trees import Trees, partition, project
+
+ALL_ROWS, OUT_OF_BAG, IN_BAG = range(3)
+NUMBER, START, N_ROWS = range(3)
+
+
+class Walk(Struct):
+    """One thread's rows on their way through the trees."""
+
+    trees: Trees
+    x: Floats
+    in_bag: Bytes
+    selection: int
+    rows: Ints
+    spare: Ints
+    projection: Floats
+    pending: Ints
+    leaves: Ints  # Each leaf reached: its NUMBER, and the START and N_ROWS of its run of rows.
+
+
+@inlined
+def is_in_bag(walk: Walk, tree: int, row: int) -> bool:
+    return (walk.in_bag[tree, row >> 3] >> (row & 7)) & 1 == 1
+
+
+@inlined
+def select_rows(walk: Walk, tree: int, first_row: int, stop_row: int) -> int:
+    """List the rows that this tree predicts, and count them."""
+    if walk.selection == ALL_ROWS:
+        for row in range(first_row, stop_row):
+            walk.rows[row - first_row] = row
+        return stop_row - first_row
+    n_selected, wanted = 0, walk.selection == IN_BAG
+    for row in range(first_row, stop_row):
+        walk.rows[n_selected] = row
+        n_selected += is_in_bag(walk, tree, row) == wanted
+    return n_selected
+
+
+@inlined
+def _note(table: Ints, place: int, number: int, start: int, n_rows: int) -> None:
+    table[place, NUMBER], table[place, START], table[place, N_ROWS] = number, start, n_rows
+
+
+@inlined
+def route(walk: Walk, tree: int, number: int, n_rows: int) -> int:
+    """Take the first `n_rows` rows from node `number` to their leaves; count those leaves."""
+    trees, pending = walk.trees, walk.pending
+    root, first_entry = trees.first_node[tree], trees.first_entry[tree]
+    _note(pending, 0, number, 0, n_rows)
+    n_pending, n_leaves = int(n_rows > 0), 0
+    while n_pending > 0:
+        n_pending -= 1
+        number, start = pending[n_pending, NUMBER], pending[n_pending, START]
+        n_rows, at = pending[n_pending, N_ROWS], root + number
+        left = trees.child[at]
+        if left == 0:
+            _note(walk.leaves, n_leaves, number, start, n_rows)
+            n_leaves += 1
+            continue
+        rows, entry = rest(walk.rows, start), first_entry + trees.start[at]
+        columns, coefs = rest(trees.key, entry), rest(trees.value, entry)
+        project(walk.x, rows, n_rows, columns, coefs, trees.count[at], walk.projection)
+        n_left = partition(rows, n_rows, walk.projection, trees.cut[at], walk.spare)
+        _note(pending, n_pending, left + 1, start + n_left, n_rows - n_left)
+        n_pending += n_left < n_rows
+        _note(pending, n_pending, left, start, n_left)
+        n_pending += n_left > 0
+    return n_leaves

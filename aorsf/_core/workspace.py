@@ -1,0 +1,132 @@
+"""Allocate each thread's scratch, and drive the grower over a batch of trees."""
+
+from collections.abc import Iterator
+from typing import cast
+
+import numpy as np
+
+from aorsf._core.callback import Callback
+from aorsf._core.grow import FINISHED, OUT_OF_ROOM, grow_trees
+from aorsf._core.jit import LANES, Bytes, Floats, Ints
+from aorsf._core.random import Stream
+from aorsf._core.state import Bagging, Cuts, Events, Limits, Model, Node, Oblique, Recipe, Sample
+from aorsf._core.traverse import Walk
+from aorsf._core.trees import ENTRY_FIELDS, NODE_FIELDS, Trees, largest_tree
+
+
+def floats(*shape: int) -> Floats:
+    """Zeros that start on a cache line, with a spare vector at the end of each row."""
+    width = (shape[-1] // LANES + 2) * LANES
+    size = width * (shape[0] if len(shape) > 1 else 1)
+    raw = np.zeros(size + LANES)
+    skip = -raw.ctypes.data % (8 * LANES) // 8
+    return raw[skip : skip + size].reshape((*shape[:-1], width))
+
+
+def ints(size: int) -> Ints:
+    return np.zeros(size + 2 * LANES, np.int32)
+
+
+def _new_model(sample: Sample, mtry: int) -> Model:
+    n, n_panels = sample.n_rows, mtry // LANES + 1
+    width = n_panels * LANES
+    by_term = ("coef", "previous", "variance", "gradient", "diagonal", "spread")
+    return Model(
+        **{name: floats(width) for name in by_term},
+        columns=ints(width),
+        block=floats(n_panels, 2 * n * LANES),
+        running=floats((n + 1) * LANES),
+        eta=floats(n),
+        risk=floats(n),
+        residual=floats(2 * n),
+        curvature=floats(2 * n),
+        matrix=floats(width + 1, width),
+        n_used=np.zeros(sample.n_columns, np.int64),
+        n_significant=np.zeros(sample.n_columns, np.int64),
+    )
+
+
+def new_node(
+    sample: Sample, bagging: Bagging, limits: Limits, oblique: Oblique, recipe: Recipe
+) -> Node:
+    n = sample.n_rows
+    events = Events(
+        **{name: ints(n) for name in ("position", "key", "tie_start", "tie_stop")},
+        **{name: floats(n) for name in ("start_share", "stop_share")},
+    )
+    cuts = Cuts(
+        **{name: floats(n) for name in ("pool", "signal", "variance_factor")},
+        **{name: floats(LANES) for name in ("value", "left_weight", "left_events", "score")},
+    )
+    node = Node(
+        **{name: floats(n) for name in ("bag_weight", "weight", "cumulative", "y", "projection")},
+        **{name: ints(n) for name in ("draws", "order", "spare", "witness")},
+        sample=sample,
+        bagging=bagging,
+        limits=limits,
+        oblique=oblique,
+        recipe=recipe,
+        stream=Stream(),
+        events=events,
+        model=_new_model(sample, oblique.mtry),
+        cuts=cuts,
+        out=Trees(**dict.fromkeys(NODE_FIELDS + ENTRY_FIELDS, ())),
+        pending=np.zeros((n + 1, 4), np.int32),
+        column_pool=ints(sample.n_columns),
+        class_stop=ints(sample.n_classes),
+    )
+    _make_room(node)
+    return node
+
+
+def _make_room(node: Node) -> None:
+    """Enlarge the output, keeping a margin that any one node fits in."""
+    sample, out = node.sample, node.out
+    node.node_room = max(2 * node.n_nodes, sample.n_rows // 2, 4096)
+    node.entry_room = max(2 * node.n_entries, 4 * node.node_room)
+    entry_margin = sample.n_rows + sample.n_columns + sample.n_classes
+    for names, used, size in (
+        (NODE_FIELDS, node.n_nodes, node.node_room + 3),
+        (ENTRY_FIELDS, node.n_entries, node.entry_room + entry_margin),
+    ):
+        for name in names:
+            old = getattr(out, name)
+            new = np.empty(size, old.dtype)
+            new[:used] = old[:used]
+            setattr(out, name, new)
+
+
+def grow_batch(node: Node, batch: range, grown: dict[str, np.ndarray]) -> Iterator[int]:
+    """Fill `grown` with a batch's tree arrays, yielding the number of trees just finished."""
+    out = node.out
+    node.update(
+        first_tree=batch.start, tree=batch.start, stop_tree=batch.stop, n_nodes=0, n_entries=0
+    )
+    out.first_node = grown["first_node"] = np.zeros(len(batch) + 1, np.int64)
+    out.first_entry = grown["first_entry"] = np.zeros(len(batch) + 1, np.int64)
+    status = None
+    while status != FINISHED:
+        before, status = node.tree, grow_trees(node)
+        if node.abandoned:
+            raise cast(Callback, node.recipe.user_direction).failure
+        if status == OUT_OF_ROOM:
+            _make_room(node)
+        yield node.tree - before
+    for names, used in ((NODE_FIELDS, node.n_nodes), (ENTRY_FIELDS, node.n_entries)):
+        grown.update({name: getattr(out, name)[:used].copy() for name in names})
+
+
+def new_walk(trees: Trees, x: Floats, n_rows: int, selection: int, in_bag: Bytes | None) -> Walk:
+    """Make room for `n_rows` rows of `x` at a time."""
+    n_runs = min(n_rows, largest_tree(trees)) + 2
+    return Walk(
+        trees=trees,
+        x=x,
+        in_bag=() if in_bag is None else in_bag,
+        selection=selection,
+        rows=ints(n_rows),
+        spare=ints(n_rows),
+        projection=floats(n_rows),
+        pending=np.empty((n_runs, 3), np.int32),
+        leaves=np.empty((n_runs, 3), np.int32),
+    )

@@ -1,0 +1,44 @@
+"""The printed summary of an oblique forest."""
+
+from aorsf._core.trees import count_leaves
+from aorsf._models.oblique import ObliqueModel
+
+
+def _statistic(fit: ObliqueModel) -> str:
+    if fit.eval_oobag is None:
+        return "none"
+    values = fit.eval_oobag.stat_values[-1]
+    if len(values) > 3:
+        return f"{values.min():.2f} to {values.max():.2f}"
+    return ", ".join(f"{value:.2f}" for value in values)
+
+
+def title(fit: ObliqueModel) -> str:
+    opening = "Untrained oblique" if fit.trees is None else "Oblique"
+    return f"{opening} random {fit.tree_type} forest"
+
+
+def facts(fit: ObliqueModel) -> dict[str, str]:
+    settings, is_survival = fit.settings, fit.tree_type == "survival"
+    leaves = 0 if fit.trees is None else count_leaves(fit.trees) / fit.n_tree
+    rows = {
+        "Linear combinations": fit.control.description,
+        "N observations": fit.n_obs,
+        "N events": fit.response.n_events if is_survival else None,
+        "N classes": fit.class_levels and len(fit.class_levels),
+        "N trees": fit.n_tree,
+        "N predictors total": len(fit.design.variables),
+        "N predictors per node": fit.mtry,
+        "Average leaves per tree": f"{round(leaves, 3):.10g}",
+        "Min observations in leaf": settings.leaf_min_obs,
+        "Min events in leaf": settings.leaf_min_events if is_survival else None,
+        "OOB stat value": _statistic(fit),
+        "OOB stat type": "none" if fit.eval_oobag is None else fit.eval_oobag.stat_type,
+        "Variable importance": settings.importance,
+    }
+    return {label: str(value) for label, value in rows.items() if value is not None}
+
+
+def as_text(fit: ObliqueModel) -> str:
+    lines = [f"{label:>24}: {value}" for label, value in facts(fit).items()]
+    return "\n".join([f"---------- {title(fit)}", "", *lines, "", "-" * 41])

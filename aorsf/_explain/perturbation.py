@@ -1,0 +1,128 @@
+"""Drive the kernel that shuffles or negates each column, tree by tree."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from aorsf._core import tree_scores
+from aorsf._core.callback import Callback
+from aorsf._core.concordance import Pairs, new_ladder
+from aorsf._core.jit import Floats, Kernel, Longs
+from aorsf._core.perturb import NONE, Trial, perturb_trees
+from aorsf._core.random import Stream
+from aorsf._core.traverse import OUT_OF_BAG
+from aorsf._core.trees import count_trees, largest_tree
+from aorsf._core.workspace import ints, new_walk
+from aorsf._design import Numeric, Training
+from aorsf._models.model import Model, bags_of, training_of, trees_of
+from aorsf._models.ordering import Ordering, order_rows
+from aorsf._models.readout import choose_readout
+from aorsf._models.scaling import centre_and_spread
+from aorsf._models.statistics import StatFunction, score_rows
+from aorsf._runtime.threads import Workers, batches
+
+_ROWS_PER_BATCH = 8_000
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """What a tree predicts, and the steps that score it."""
+
+    pred_type: str
+    prepare: Kernel | None
+    score: Kernel
+    n_scores: int = 1
+
+
+DEFAULT_SCORING = {
+    "survival": Scoring("mort", tree_scores.rank_leaves, tree_scores.score_harrell),
+    "classification": Scoring("prob", tree_scores.rank_leaves, tree_scores.score_auc),
+    "regression": Scoring("mean", tree_scores.measure_outcome, tree_scores.score_r_squared),
+}
+
+
+def _new_trial(model: Model, training: Training, ordering: Ordering, scoring: Scoring) -> Trial:
+    trees, (n_rows, n_columns) = trees_of(model), training.x.shape
+    n_nodes, n_entries = largest_tree(trees), int(np.diff(trees.first_entry).max())
+    leaf = choose_readout(model, scoring.pred_type).new_leaf()
+    by_row = ("row_at", "position_of", "donor_at", "leaf_at", "home_at", "routed", "last_column")
+    return Trial(
+        **{name: ints(n_rows) for name in by_row},
+        **{name: ints(n_nodes) for name in ("leaves", "spare", "run_start", "run_length")},
+        **{name: ints(n_entries) for name in ("used", "next_use", "use_node")},
+        **{name: np.zeros(scoring.n_scores) for name in ("scores", "baseline")},
+        walk=new_walk(trees, training.x.copy(), n_rows, OUT_OF_BAG, model.in_bag),
+        leaf=leaf,
+        stream=Stream(),
+        pairs=Pairs(
+            key=ints(n_rows), weight=np.zeros(n_rows), rank=ints(n_rows), ladder=new_ladder(n_nodes)
+        ),
+        n_scores=scoring.n_scores,
+        n_rows=n_rows,
+        x=training.x,
+        order=ordering.rows,
+        key=ordering.key,
+        weight=training.weights,
+        y=training.outcome.values if isinstance(training.outcome, Numeric) else (),
+        values=np.zeros((leaf.width, n_nodes)),
+        ranks=np.zeros((leaf.width, n_nodes), np.int32),
+        tallies=np.zeros(2 * max(n_nodes, leaf.width)),
+        first_use=np.full(n_columns, NONE, np.int32),
+    )
+
+
+def _user_score(trial: Trial, training: Training, function: StatFunction) -> Callback:
+    rows, leaves, values, scores, pairs = (
+        trial.row_at,
+        trial.leaf_at,
+        trial.values,
+        trial.scores,
+        trial.pairs,
+    )
+
+    def fill_scores() -> None:
+        predicted = values[:, leaves[: pairs.n_rows]].T
+        scores[:] = score_rows(
+            training.outcome, training.weights, rows[: pairs.n_rows], predicted, function
+        )
+
+    return Callback(fill_scores)
+
+
+def mean_drops(
+    model: Model,
+    shuffle_seeds: Longs | None,
+    workers: Workers,
+    scoring: Scoring,
+    function: StatFunction | None = None,
+) -> tuple[Floats, Floats]:
+    """Give the mean and the mean square, over trees, of each column's drop in each score.
+
+    Columns are shuffled, or negated about their means if there are no seeds.
+    """
+    purpose = "Permutation or negation importance"
+    bags_of(model, purpose)
+    training, n_trees = training_of(model, purpose), count_trees(trees_of(model))
+    ordering, shuffles = order_rows(training.outcome), shuffle_seeds is not None
+    centre = () if shuffles else centre_and_spread(training.x, training.weights)[0]
+    # Batches do not depend on the threads, so neither does the order of the sum.
+    tasks = batches(0, n_trees, _ROWS_PER_BATCH // model.n_obs)
+    sums = np.zeros((len(tasks), 2, training.x.shape[1], scoring.n_scores))
+
+    def work(queue: Iterator[int]) -> Iterator[float]:
+        trial = _new_trial(model, training, ordering, scoring)
+        trial.update(shuffles=shuffles, seeds=shuffle_seeds if shuffles else (), centre=centre)
+        callback = function and _user_score(trial, training, function)
+        trial.update(prepare=scoring.prepare, score=callback or scoring.score)
+        for task in queue:
+            trial.drops, trial.squared_drops = sums[task]
+            trial.first_tree, trial.stop_tree = tasks[task].start, tasks[task].stop
+            if not perturb_trees(trial) and callback:
+                raise callback.failure
+            yield len(tasks[task])
+
+    workers = workers if function is None else workers.overridden(n_thread=1)
+    workers.run("Computing importance", work, range(len(tasks)), n_trees)
+    mean, mean_square = sums.sum(axis=0) / n_trees
+    return mean, mean_square

@@ -1,0 +1,75 @@
+"""Grow a forest on several threads, with the same result on any number of them."""
+
+import numbers
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from aorsf._core.jit import Longs
+from aorsf._core.state import Bagging, Node, Sample
+from aorsf._core.trees import Trees, join_trees
+from aorsf._core.workspace import grow_batch
+from aorsf._design import Classes, Numeric, Training
+from aorsf._models.ordering import Ordering
+from aorsf._runtime.arguments import whole_number
+from aorsf._runtime.threads import Workers, batches
+
+Seeds = int | tuple[int, ...]
+_ROWS_PER_BATCH = 8_000
+
+
+def check_seeds(name: str, seeds: Any, n_trees: int) -> Seeds:
+    """Give one seed or one a tree. None draws from numpy's global state, like R's `set.seed`."""
+    if seeds is None:
+        return int(np.random.randint(2**31 - 1))
+    listed = [seeds] if isinstance(seeds, numbers.Number | str) else np.ravel(seeds).tolist()
+    checked = tuple(whole_number(name, seed, -(2**63), 2**63 - 1) for seed in listed)
+    if len(checked) not in (1, n_trees):
+        raise ValueError(f"{name} must be one number or {n_trees}, one a tree, not {len(checked)}.")
+    return checked[0] if len(checked) == 1 else checked
+
+
+def seed_each_tree(seeds: Seeds, n_trees: int) -> Longs:
+    """Forests share no streams, and a smaller forest is the start of a larger one."""
+    if isinstance(seeds, tuple):
+        return np.array(seeds, np.int64)
+    return np.random.SeedSequence(seeds % 2**64).generate_state(n_trees, np.uint64).view(np.int64)
+
+
+def new_sample(training: Training, ordering: Ordering) -> Sample:
+    outcome, rows = training.outcome, ordering.rows
+    weights = training.weights[rows] / training.weights.max()
+    return Sample(
+        n_rows=len(rows),
+        n_columns=training.x.shape[1],
+        n_classes=len(outcome.levels) if isinstance(outcome, Classes) else 0,
+        x=training.x if isinstance(outcome, Numeric) else training.x.take(rows, axis=0),
+        key=ordering.key,
+        y=outcome.values if isinstance(outcome, Numeric) else (),
+        weight=weights * (len(rows) / weights.sum()),
+        unit=rows,
+    )
+
+
+def new_bagging(n_rows: int, n_draws: int, with_replacement: bool, seeds: Longs) -> Bagging:
+    in_bag = np.zeros((len(seeds), (n_rows + 7) // 8), np.uint8)
+    return Bagging(n_draws=n_draws, with_replacement=with_replacement, seeds=seeds, in_bag=in_bag)
+
+
+def grow_forest(
+    new_node: Callable[[], Node], n_trees: int, n_rows: int, workers: Workers
+) -> tuple[Trees, list[Node]]:
+    """Give the trees, and each thread's workspace with whatever it counted."""
+    tasks = batches(0, n_trees, min(_ROWS_PER_BATCH // n_rows, -(-n_trees // (4 * workers.count))))
+    grown: dict[range, dict[str, np.ndarray]] = {batch: {} for batch in tasks}
+    nodes = []
+
+    def work(queue: Iterator[range]) -> Iterator[float]:
+        node = new_node()
+        nodes.append(node)
+        for batch in queue:
+            yield from grow_batch(node, batch, grown[batch])
+
+    workers.run("Growing trees", work, tasks, n_trees)
+    return join_trees(list(grown.values())), nodes

@@ -1,0 +1,94 @@
+"""What every model holds."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from aorsf._core.jit import Bytes, Floats
+from aorsf._core.trees import Trees
+from aorsf._design import Classes, Design, Survival, Training
+from aorsf._runtime.threads import Workers
+
+
+@dataclass(frozen=True)
+class Response:
+    """What prediction has to know of the training outcome."""
+
+    tree_type: str
+    classes: pd.CategoricalDtype | None = None
+    n_events: int = 0
+    event_times: Floats = field(default_factory=lambda: np.empty(0))
+    median_time: float = 0.0
+    last_time: float = 0.0
+
+    @classmethod
+    def of(cls, training: Training) -> "Response":
+        outcome = training.outcome
+        if isinstance(outcome, Classes):
+            return cls(outcome.tree_type, pd.CategoricalDtype(outcome.levels, outcome.ordered))
+        if not isinstance(outcome, Survival):
+            return cls(outcome.tree_type)
+        deaths, times = np.sort(outcome.time[outcome.status > 0]), np.sort(outcome.time)
+        return cls(
+            outcome.tree_type,
+            n_events=len(deaths),
+            event_times=deaths[np.diff(deaths, prepend=-1.0) > 0],
+            median_time=float(times[(len(times) - 1) // 2] + times[len(times) // 2]) / 2,
+            last_time=float(times[-1]),
+        )
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Model:
+    design: Design
+    response: Response
+    index: pd.Index  # Of the training rows.
+    training: Training | None
+    na_action: str
+    workers: Workers
+    horizons: pd.Index | None = None  # The default ones, as the user wrote them.
+    trees: Trees | None = None
+    in_bag: Bytes | None = None  # None where no tree left a row out.
+
+    @property
+    def tree_type(self) -> str:
+        """``"survival"``, ``"classification"`` or ``"regression"``."""
+        return self.response.tree_type
+
+    @property
+    def n_obs(self) -> int:
+        """The number of training rows."""
+        return len(self.index)
+
+    @property
+    def class_levels(self) -> list[object] | None:
+        """The classes, in the order of the predicted columns."""
+        return None if self.response.classes is None else self.response.classes.categories.tolist()
+
+
+def trees_of(model: Model) -> Trees:
+    if not isinstance(model, Model):
+        raise TypeError(f"The first argument must be a fitted model, not {type(model).__name__}.")
+    if model.trees is None:
+        raise ValueError("This forest is untrained. Call orsf_train(fit) first.")
+    return model.trees
+
+
+def training_of(model: Model, purpose: str) -> Training:
+    if model.training is None:
+        raise ValueError(
+            f"{purpose} needs the training data, which this fit does not hold. "
+            "Fit it with attach_data=True."
+        )
+    return model.training
+
+
+def bags_of(model: Model, purpose: str) -> Bytes:
+    trees_of(model)
+    if model.in_bag is None:
+        raise ValueError(
+            f"{purpose} needs out-of-bag rows, but every tree was grown on all the rows. "
+            "Sample with replacement, or set sample_fraction below 1."
+        )
+    return model.in_bag

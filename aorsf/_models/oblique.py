@@ -1,0 +1,131 @@
+"""An oblique forest's state, and growing it."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from aorsf._core.jit import Floats
+from aorsf._core.state import Node
+from aorsf._core.workspace import new_node
+from aorsf._design import Training, as_days
+from aorsf._models import oblique_recipe
+from aorsf._models.control import Control
+from aorsf._models.growth import Seeds, grow_forest, new_bagging, new_sample, seed_each_tree
+from aorsf._models.model import Model, Response, training_of
+from aorsf._models.oblique_settings import Settings, resolve
+from aorsf._models.ordering import Ordering, order_rows
+from aorsf._models.out_of_bag import Evaluation, evaluate_out_of_bag
+from aorsf._models.readout import Prediction
+from aorsf._runtime.threads import Workers
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ObliqueModel(Model):
+    given: Settings  # As the user gave them, so that an update derives the rest afresh.
+    settings: Settings
+    column_shares: Floats  # How much each column counts within its term.
+    column_importance: dict[str, Floats] = field(default_factory=dict)
+    importance: pd.Series | None = None
+    pred_oobag: Prediction | None = None
+    eval_oobag: Evaluation | None = None
+
+    @classmethod
+    def specify(cls, training: Training, given: Settings) -> Self:
+        """Make an untrained forest."""
+        response = Response.of(training)
+        settings = resolve(given, training, response)
+        return cls(
+            design=training.design,
+            response=response,
+            index=training.index,
+            training=training,
+            na_action=settings.na_action,
+            workers=Workers().overridden(settings.n_thread, settings.verbose_progress),
+            horizons=settings.oobag_pred_horizon,
+            given=given,
+            settings=settings,
+            column_shares=_level_frequencies(training),
+        )
+
+    @property
+    def n_tree(self) -> int:
+        """The number of trees."""
+        return self.settings.n_tree
+
+    @property
+    def mtry(self) -> int:
+        """The most columns in one split."""
+        return self.settings.mtry
+
+    @property
+    def control(self) -> Control:
+        """How the linear combinations are found."""
+        return self.settings.control
+
+    @property
+    def tree_seeds(self) -> Seeds:
+        """The seed or seeds that grow this forest again."""
+        return self.settings.tree_seeds
+
+    @property
+    def pred_horizon(self) -> Floats | None:
+        """The default horizons of a survival forest."""
+        return None if self.horizons is None else as_days(self.horizons)
+
+
+_Forest = TypeVar("_Forest", bound=ObliqueModel)
+
+
+def _level_frequencies(training: Training) -> Floats:
+    shares = np.ones(training.x.shape[1])
+    dummies = [j for j, column in enumerate(training.design.columns) if column.is_dummy]
+    shares[dummies] = np.einsum("i,ij->j", training.weights, training.x[:, dummies])
+    return shares
+
+
+def _grow(settings: Settings, training: Training, ordering: Ordering, workers: Workers) -> Any:
+    sample, n_rows = new_sample(training, ordering), len(training.x)
+    seeds = seed_each_tree(settings.tree_seeds, settings.n_tree)
+    bagging = new_bagging(n_rows, settings.n_draws(n_rows), settings.sample_with_replacement, seeds)
+    limits, recipe = oblique_recipe.new_limits(settings), oblique_recipe.new_recipe(settings)
+    oblique = oblique_recipe.new_oblique(settings, training)
+    is_custom = callable(settings.control.method)
+
+    def workspace() -> Node:
+        node = new_node(sample, bagging, limits, oblique, recipe)
+        if is_custom:
+            recipe.user_direction = oblique_recipe.user_direction(node, settings.control, training)
+        return node
+
+    # One thread calls a user's function, so that any state it keeps evolves reproducibly.
+    workers = workers.overridden(n_thread=1) if is_custom else workers
+    trees, nodes = grow_forest(workspace, settings.n_tree, n_rows, workers)
+    used = sum(node.model.n_used for node in nodes)
+    significant = sum(node.model.n_significant for node in nodes)
+    recipe.update(user_direction=None)  # It refers to its workspace, and would keep that alive.
+    return trees, bagging.in_bag, significant / np.maximum(used, 1)
+
+
+def grow(untrained: _Forest) -> _Forest:
+    """Give a copy with its trees and their out-of-bag evaluation."""
+    settings, training = untrained.settings, training_of(untrained, "Training")
+    ordering = order_rows(training.outcome)
+    trees, in_bag, anova = _grow(settings, training, ordering, untrained.workers)
+    fit = replace(
+        untrained,
+        trees=trees,
+        in_bag=in_bag if settings.leaves_rows_out(untrained.n_obs) else None,
+        column_importance={"anova": anova} if settings.control.has_p_values else {},
+    )
+    if settings.oobag_pred_type != "none":
+        fit.pred_oobag, fit.eval_oobag = evaluate_out_of_bag(
+            fit,
+            training,
+            ordering,
+            settings.oobag_pred_type,
+            settings.oobag_eval_every,
+            settings.oobag_fun,
+        )
+    return fit

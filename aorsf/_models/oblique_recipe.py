@@ -1,0 +1,154 @@
+"""Translate an oblique forest's settings into the grower's steps and limits."""
+
+import functools
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from aorsf._core import classification, directions, net, regression, scores, survival
+from aorsf._core.callback import Callback
+from aorsf._core.jit import Floats, Kernel
+from aorsf._core.oblique import TABLED_DEGREES, find_oblique_split
+from aorsf._core.state import Limits, Node, Oblique, Recipe
+from aorsf._design import Numeric, Survival, Training
+from aorsf._models.control import Control
+from aorsf._models.oblique_settings import Settings
+from aorsf._models.scaling import centre_and_spread
+
+# By tree type: open_node, write_leaf.
+NODE_STEPS = {
+    "survival": (survival.open_survival, survival.write_hazards),
+    "classification": (classification.open_classification, classification.write_shares),
+    "regression": (regression.open_regression, regression.write_mean),
+}
+# By tree type: start_model, update_model, append_means.
+_MODEL_STEPS = {
+    "survival": (survival.start_cox, survival.update_cox, survival.append_risk_set_means),
+    "classification": (classification.start_logistic, classification.update_logistic, None),
+    "regression": (regression.start_linear, regression.update_linear, None),
+}
+# By tree type and split rule: prepare_rule, score_cuts.
+_RULE_STEPS = {
+    ("survival", "logrank"): (survival.prepare_logrank, scores.score_logrank),
+    ("survival", "cstat"): (survival.prepare_concordance, scores.score_concordance),
+    ("classification", "gini"): (None, scores.score_gini),
+    ("classification", "cstat"): (classification.prepare_auc, scores.score_concordance),
+    ("regression", "variance"): (None, scores.score_variance),
+}
+_ROWS_PER_COLUMN = 3
+# Scaled weights that should add up to a whole number can fall a hair short of it.
+_SLACK = 1e-7
+
+
+def _direction_step(control: Control) -> Kernel:
+    if callable(control.method):
+        return directions.ask_user
+    if control.method == "glm":
+        one_is_enough = control.max_iter == 1 or control.tree_type == "regression"
+        return directions.fit_one_step if one_is_enough else directions.fit_to_convergence
+    return net.fit_elastic_net if control.method == "net" else directions.draw_direction
+
+
+def new_recipe(settings: Settings) -> Recipe:
+    """Name only the steps that will run, since naming one compiles it."""
+    tree_type, direction = settings.control.tree_type, _direction_step(settings.control)
+    open_node, write_leaf = NODE_STEPS[tree_type]
+    prepare_rule, score_cuts = _RULE_STEPS[tree_type, settings.split_rule]
+    start_model, update_model, append_means = _MODEL_STEPS[tree_type]
+    iterates = direction in (directions.fit_to_convergence, net.fit_elastic_net)
+    return Recipe(
+        open_node=open_node,
+        write_leaf=write_leaf,
+        find_split=find_oblique_split,
+        prepare_rule=prepare_rule,
+        score_cuts=score_cuts,
+        find_direction=direction,
+        start_model=start_model if direction is directions.fit_one_step else None,
+        update_model=update_model if iterates else None,
+        append_means=append_means,
+    )
+
+
+def new_limits(settings: Settings) -> Limits:
+    has_events = settings.control.tree_type == "survival"
+    return Limits(
+        leaf_min_obs=settings.leaf_min_obs - _SLACK,
+        leaf_min_events=settings.leaf_min_events - _SLACK if has_events else -math.inf,
+        split_min_obs=max(settings.split_min_obs, 2 * settings.leaf_min_obs) - _SLACK,
+        split_min_events=max(settings.split_min_events, 2 * settings.leaf_min_events) - _SLACK,
+        split_min_stat=settings.split_min_stat,
+    )
+
+
+@functools.lru_cache(maxsize=8)
+def _critical_values(max_pvalue: float) -> Floats:
+    from scipy.special import stdtrit
+
+    degrees = np.concatenate([[np.inf], np.arange(1, TABLED_DEGREES + 1)])
+    return stdtrit(degrees, max_pvalue / 2) ** 2
+
+
+def _scales(control: Control, training: Training) -> tuple[Floats, Floats]:
+    if control.scale_x:
+        return centre_and_spread(training.x, training.weights)
+    return np.zeros(training.x.shape[1]), np.ones(training.x.shape[1])
+
+
+def new_oblique(settings: Settings, training: Training) -> Oblique:
+    control = settings.control
+    tree_type, method = control.tree_type, control.method
+    # Whether a node's size caps the number of columns, or only has to reach a minimum.
+    capped = {
+        "survival": method == "glm",
+        "classification": method != "net",
+        "regression": method in ("glm", "net"),
+    }[tree_type]
+    return Oblique(
+        mtry=settings.mtry,
+        n_split=settings.n_split,
+        n_attempts=max(settings.n_retry, 1),
+        min_support=_ROWS_PER_COLUMN if capped or tree_type == "classification" else 1,
+        support_per_column=_ROWS_PER_COLUMN * capped,
+        has_intercept=tree_type != "survival",
+        estimates_dispersion=tree_type == "regression",
+        efron=control.ties == "efron",
+        # The net's iterations follow a path of its own; one would leave it off the path.
+        max_iter=max(control.max_iter, 20) if method == "net" else control.max_iter,
+        epsilon=control.epsilon,
+        net_mix=control.net_mix,
+        target_df=control.target_df or settings.mtry,
+        standardise=control.scale_x,
+        column_scale=_scales(control, training)[1] if method == "random" else (),
+        has_p_values=control.has_p_values,
+        critical_values=_critical_values(settings.importance_max_pvalue),
+    )
+
+
+def user_direction(node: Node, control: Control, training: Training) -> Callback:
+    """Wrap the user's function as the step that fills this workspace's coefficients."""
+    function: Callable[..., object] = control.method  # type: ignore[assignment]
+    centre, spread = _scales(control, training)
+    x, model, outcome = (node.sample.x - centre) / spread, node.model, training.outcome
+    y = outcome.values if isinstance(outcome, Numeric) else None
+    if isinstance(outcome, Survival):
+        y = np.column_stack([outcome.time, outcome.status])[node.sample.unit]
+
+    def fill_coefficients() -> None:
+        n_rows, columns = node.n_rows, model.columns[: model.n_columns]
+        rows = node.order[node.start : node.start + n_rows][::-1]  # Earliest time first.
+        y_node = node.y[:n_rows][::-1].copy() if y is None else y[rows]
+        returned = function(x[rows[:, None], columns], y_node, node.bag_weight[rows])
+        model.coef[: len(columns)] = _check_coefficients(returned, len(columns)) / spread[columns]
+
+    return Callback(fill_coefficients)
+
+
+def _check_coefficients(returned: object, n_columns: int) -> Floats:
+    coefs = np.asarray(returned).ravel()
+    if coefs.dtype.kind not in "biuf" or len(coefs) != n_columns or not np.isfinite(coefs).all():
+        raise ValueError(
+            f"The control's function must return one finite number for each of the {n_columns} "
+            f"columns of x_node, but it returned {returned!r}."
+        )
+    return coefs

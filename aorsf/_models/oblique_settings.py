@@ -1,0 +1,181 @@
+"""The arguments of `orsf`: checked as given, then fitted to the data."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from aorsf._design import Training
+from aorsf._models.control import Control, orsf_control
+from aorsf._models.growth import check_seeds
+from aorsf._models.model import Response
+from aorsf._models.prediction import NA_ACTIONS
+from aorsf._models.readout import READERS, check_horizons
+from aorsf._models.statistics import StatFunction
+from aorsf._runtime.arguments import choice, flag, number, warn, whole_number
+
+# The first of each is the default. Values are the default `split_min_stat`.
+SPLIT_RULES = {
+    "survival": {"logrank": 3.841459, "cstat": 0.55},
+    "classification": {"gini": 0.0, "cstat": 0.55},
+    "regression": {"variance": 0.0},
+}
+IMPORTANCE_TYPES = ("anova", "negate", "permute", "none")
+NO_P_VALUES = (
+    'ANOVA importance needs p-values, which only method="glm" gives. '
+    'Use "negate" or "permute" importance instead.'
+)
+
+_LEAST_COUNTS = {
+    "n_tree": 1,
+    "n_split": 1,
+    "n_retry": 0,
+    "n_thread": 0,
+    "mtry": 1,
+    "leaf_min_events": 1,
+    "leaf_min_obs": 1,
+    "split_min_events": 1,
+    "split_min_obs": 1,
+    "oobag_eval_every": 1,
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`orsf` documents these. Those typed Any are None until `resolve` derives them."""
+
+    control: Any
+    n_tree: int
+    n_split: int
+    n_retry: int
+    n_thread: int
+    mtry: Any
+    sample_with_replacement: bool
+    sample_fraction: float
+    leaf_min_events: int
+    leaf_min_obs: int
+    split_rule: Any
+    split_min_events: int
+    split_min_obs: int
+    split_min_stat: Any
+    oobag_pred_type: Any
+    oobag_pred_horizon: Any
+    oobag_eval_every: Any
+    oobag_fun: StatFunction | None
+    importance: Any
+    importance_max_pvalue: float
+    group_factors: bool
+    tree_seeds: Any
+    attach_data: bool
+    na_action: str
+    verbose_progress: bool | None
+
+    def n_draws(self, n_rows: int) -> int:
+        if self.sample_with_replacement:
+            return n_rows
+        return max(round(n_rows * self.sample_fraction), 1)
+
+    def leaves_rows_out(self, n_rows: int) -> bool:
+        return self.sample_with_replacement or self.n_draws(n_rows) < n_rows
+
+
+def check_function(name: str, function: Any) -> None:
+    if function is not None and not callable(function):
+        raise TypeError(f"{name} must be a function f(y_mat, w_vec, s_vec), not {function!r}.")
+
+
+def check(given: Settings) -> Settings:
+    """Check what does not depend on the data, and fix the seed."""
+    checked: dict[str, Any] = {}
+    for name, least in _LEAST_COUNTS.items():
+        if getattr(given, name) is not None or name not in ("mtry", "oobag_eval_every"):
+            checked[name] = whole_number(name, getattr(given, name), least)
+    for name in ("sample_with_replacement", "group_factors", "attach_data"):
+        checked[name] = flag(name, getattr(given, name))
+    for name in ("sample_fraction", "importance_max_pvalue"):
+        checked[name] = number(name, getattr(given, name), 0, 1, above=True)
+    if given.control is not None and not isinstance(given.control, Control):
+        raise TypeError(
+            "control must come from orsf_control_survival(), orsf_control_classification() or "
+            f"orsf_control_regression(), not {given.control!r}."
+        )
+    if given.importance is not None:
+        choice("importance", given.importance, IMPORTANCE_TYPES)
+    choice("na_action", given.na_action, NA_ACTIONS)
+    check_function("oobag_fun", given.oobag_fun)
+    seeds = check_seeds("tree_seeds", given.tree_seeds, checked["n_tree"])
+    return replace(given, **checked, tree_seeds=seeds)
+
+
+def clamp(values: dict[str, int], limits: dict[str, int]) -> dict[str, int]:
+    """Lower what the data cannot support, with one warning, so that tuning loops go on."""
+    lowered = {
+        name: max(limit, 1) for name, limit in limits.items() if values[name] > max(limit, 1)
+    }
+    if lowered:
+        changes = ", ".join(f"{name} from {values[name]} to {to}" for name, to in lowered.items())
+        warn(f"Lowered {changes}, the most that these data allow.")
+    return values | lowered
+
+
+def _resolve_sizes(given: Settings, training: Training, response: Response) -> dict[str, int]:
+    n_rows, n_columns = training.x.shape
+    limits = {"mtry": n_columns, "leaf_min_obs": n_rows // 2}
+    if response.tree_type == "survival":
+        limits["leaf_min_events"] = response.n_events // 2
+    values = {name: getattr(given, name) for name in limits}
+    return clamp(values | {"mtry": given.mtry or math.ceil(math.sqrt(n_columns))}, limits)
+
+
+def _resolve_split_rule(given: Settings, tree_type: str) -> dict[str, Any]:
+    rules = SPLIT_RULES[tree_type]
+    rule = next(iter(rules)) if given.split_rule is None else given.split_rule
+    choice("split_rule", rule, rules, f" for {tree_type}")
+    least = rules[rule] if given.split_min_stat is None else given.split_min_stat
+    most = 1 if rule in ("cstat", "gini") else math.inf
+    return {"split_rule": rule, "split_min_stat": number("split_min_stat", least, 0, most)}
+
+
+def _resolve_out_of_bag(given: Settings, n_rows: int, response: Response) -> dict[str, Any]:
+    types = [*READERS[response.tree_type], "none"]
+    pred_type = given.oobag_pred_type
+    if pred_type is None:
+        pred_type = types[0] if given.leaves_rows_out(n_rows) else "none"
+    choice("oobag_pred_type", pred_type, types, f" for {response.tree_type}")
+    if not given.leaves_rows_out(n_rows) and (
+        pred_type != "none" or given.importance in ("negate", "permute")
+    ):
+        raise ValueError(
+            "Out-of-bag predictions and importance need rows that a tree leaves out, but "
+            f"sample_fraction={given.sample_fraction:g} puts every row in every tree. Lower it, "
+            "or leave oobag_pred_type and importance unset."
+        )
+    horizons = given.oobag_pred_horizon
+    if response.tree_type != "survival":
+        if horizons is not None:
+            raise ValueError(f"oobag_pred_horizon is for survival, not {response.tree_type}.")
+    elif horizons is None:
+        horizons = pd.Index([response.median_time])
+    else:
+        horizons = check_horizons("oobag_pred_horizon", horizons, response, "Use an earlier one.")
+    return {
+        "oobag_pred_type": pred_type,
+        "oobag_pred_horizon": horizons,
+        "oobag_eval_every": min(given.oobag_eval_every or given.n_tree, given.n_tree),
+    }
+
+
+def resolve(given: Settings, training: Training, response: Response) -> Settings:
+    """Derive every setting that was left at None, and check the rest against the data."""
+    control = given.control or orsf_control(response.tree_type, max_iter=1)
+    if given.importance == "anova" and not control.has_p_values:
+        raise ValueError(NO_P_VALUES)
+    derived = {
+        "control": control,
+        "importance": given.importance or ("anova" if control.has_p_values else "none"),
+        **_resolve_split_rule(given, response.tree_type),
+        **_resolve_out_of_bag(given, len(training.x), response),
+        **_resolve_sizes(given, training, response),
+    }
+    return replace(given, **derived)

@@ -1,0 +1,80 @@
+"""Out-of-bag predictions, and the history of their statistic."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aorsf._core.jit import Floats
+from aorsf._core.traverse import OUT_OF_BAG
+from aorsf._core.trees import count_trees
+from aorsf._design import Training
+from aorsf._models.model import Model, trees_of
+from aorsf._models.ordering import Ordering
+from aorsf._models.prediction import predict
+from aorsf._models.readout import Prediction, Readout, choose_readout
+from aorsf._models.statistics import STAT_TYPES, StatFunction, harrell_c, score_rows
+from aorsf._models.tally import Sums
+from aorsf._runtime.threads import batches
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The out-of-bag statistic as the forest grew.
+
+    Attributes
+    ----------
+    stat_values : ndarray
+        Evaluations x horizons. The last row is the whole forest's.
+    stat_type : str
+        The statistic's name.
+    n_trees : ndarray
+        The number of trees behind each row.
+    """
+
+    stat_values: Floats
+    stat_type: str
+    n_trees: np.ndarray
+
+
+def score(
+    training: Training,
+    ordering: Ordering,
+    readout: Readout,
+    values: Floats,
+    function: StatFunction | None,
+) -> list[float]:
+    """Score predictions of the training rows, leaving out those that are NaN."""
+    if function is None and training.outcome.tree_type == "survival":
+        risks = -values if readout.pred_type in ("surv", "time") else values
+        return [harrell_c(ordering, training.weights, risk) for risk in risks.T]
+    rows = np.flatnonzero(~np.isnan(values[:, 0])).astype(np.int32)
+    if len(rows) == 0:
+        return [np.nan] * (1 if readout.response.classes is not None else values.shape[1])
+    return score_rows(training.outcome, training.weights, rows, values[rows], function)
+
+
+def evaluate_out_of_bag(
+    model: Model,
+    training: Training,
+    ordering: Ordering,
+    pred_type: str | None,
+    every: int,
+    function: StatFunction | None,
+) -> tuple[Prediction, Evaluation]:
+    readout = choose_readout(model, None if pred_type == "leaf" else pred_type)
+    sums = Sums(model, training.x, readout, OUT_OF_BAG)
+    stages = batches(0, count_trees(trees_of(model)), every)
+    workers = (
+        model.workers if len(stages) == 1 and not model.workers.verbose else model.workers.quiet
+    )
+    history = []
+    for trees in stages:
+        values = sums.add(workers, trees).values()
+        history.append(score(training, ordering, readout, values, function))
+    stat_type = STAT_TYPES[model.tree_type] if function is None else "User-specified function"
+    evaluation = Evaluation(
+        np.array(history), stat_type, np.array([trees.stop for trees in stages])
+    )
+    if pred_type == "leaf":
+        return predict(model, pred_type="leaf", oobag=True, verbose_progress=False), evaluation
+    return readout.label(values, model.index), evaluation

@@ -1,0 +1,118 @@
+"""Prediction types: which numbers to read from the leaves, and how to label them."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from aorsf._core import leaves
+from aorsf._core.jit import Floats, Ints, Kernel
+from aorsf._design import as_days
+from aorsf._models.model import Model, Response
+from aorsf._runtime.arguments import choice, warn
+
+# The first of each is the default.
+READERS: dict[str, dict[str, Kernel]] = {
+    "survival": {
+        "risk": leaves.read_risk,
+        "surv": leaves.read_risk,
+        "chf": leaves.read_cumulative_hazard,
+        "mort": leaves.read_mortality,
+        "time": leaves.read_restricted_mean,
+        "leaf": leaves.read_number,
+    },
+    "classification": {
+        "prob": leaves.read_values,
+        "class": leaves.read_vote,
+        "leaf": leaves.read_number,
+    },
+    "regression": {"mean": leaves.read_values, "leaf": leaves.read_number},
+}
+AT_HORIZONS = ("risk", "surv", "chf")
+Prediction: TypeAlias = pd.DataFrame | pd.Series
+
+
+@dataclass(frozen=True)
+class Readout:
+    """One prediction type at given horizons."""
+
+    pred_type: str
+    response: Response
+    columns: pd.Index | None = None  # The horizons or classes.
+    steps: Ints | None = None  # Horizons between the same two event times are read once.
+    step_of_column: np.ndarray | None = None
+
+    @property
+    def width(self) -> int:
+        """How many numbers a leaf gives."""
+        distinct = self.columns if self.steps is None else self.steps
+        return 1 if distinct is None else len(distinct)
+
+    def new_leaf(self) -> leaves.Leaf:
+        times = self.response.event_times
+        return leaves.Leaf(
+            read=READERS[self.response.tree_type][self.pred_type],
+            width=self.width,
+            n_times=len(times),
+            times=times,
+            steps=() if self.steps is None else self.steps,
+            out=np.zeros(self.width),
+        )
+
+    def finish(self, means: Floats) -> Floats:
+        """Turn the leaves' mean numbers, along the last axis, into the predicted quantity."""
+        return 1.0 - means if self.pred_type == "surv" else means
+
+    def by_column(self, values: Floats) -> Floats:
+        """Spread the last axis from distinct steps to the horizons asked for."""
+        return values if self.step_of_column is None else values[..., self.step_of_column]
+
+    def label(self, values: Floats, index: pd.Index) -> Prediction:
+        if self.pred_type == "class":
+            codes = np.where(np.isnan(values[:, 0]), -1, values.argmax(axis=1))
+            classes = pd.Categorical.from_codes(codes, dtype=self.response.classes)
+            return pd.Series(classes, index, name="class")
+        if self.pred_type == "leaf":
+            return pd.DataFrame(values if np.isnan(values).any() else values.astype(int), index)
+        if self.columns is None:
+            return pd.Series(values[:, 0], index, name=self.pred_type, copy=False)
+        return pd.DataFrame(values, index, self.columns, copy=False)
+
+
+def check_horizons(name: str, horizons: Any, response: Response, remedy: str | None) -> pd.Index:
+    """Give the horizons as labels. Late ones are refused unless `remedy` is None."""
+    days = as_days(horizons)
+    if days.size == 0 or not (np.isfinite(days) & (days >= 0)).all():
+        raise ValueError(f"{name} must be one or more times of 0 or later, not {horizons!r}.")
+    if remedy is not None and days.max() > response.last_time:
+        raise ValueError(
+            f"{name} {days.max():g} is past the last follow-up in the training data, "
+            f"{response.last_time:g}. {remedy}"
+        )
+    return pd.Index(np.ravel(horizons))
+
+
+def choose_readout(
+    model: Model, pred_type: str | None, pred_horizon: Any = None, boundary_checks: bool = True
+) -> Readout:
+    response, readers = model.response, READERS[model.tree_type]
+    pred_type = next(iter(readers)) if pred_type is None else pred_type
+    choice("pred_type", pred_type, readers, f" for {model.tree_type}")
+    if pred_type not in AT_HORIZONS:
+        if pred_horizon is not None:
+            warn(f"pred_horizon has no effect on predictions of type {pred_type!r}.")
+        if response.classes is None or pred_type == "leaf":
+            return Readout(pred_type, response)
+        return Readout(pred_type, response, response.classes.categories)
+    horizons = model.horizons
+    if pred_horizon is not None:
+        remedy = (
+            "Pass boundary_checks=False to carry the curves forward." if boundary_checks else None
+        )
+        horizons = check_horizons("pred_horizon", pred_horizon, response, remedy)
+    days = as_days(horizons)
+    # An event at time 0 happens just after the start, so that every curve starts from no risk.
+    reached = np.searchsorted(response.event_times, days, side="right") * (days > 0)
+    steps, step_of_column = np.unique(reached, return_inverse=True)
+    return Readout(pred_type, response, horizons, steps.astype(np.int32), step_of_column)

@@ -1,0 +1,85 @@
+"""The out-of-bag statistics: Harrell's C, the AUC, R squared, or the user's own."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from aorsf._core.concordance import Pairs, concordance, new_ladder
+from aorsf._core.jit import Floats, Ints
+from aorsf._design import Classes, Outcome, Survival
+from aorsf._models.ordering import Ordering, dense_ranks
+
+StatFunction = Callable[[np.ndarray, np.ndarray, np.ndarray], Any]
+STAT_TYPES = {"survival": "Harrell's C-index", "classification": "AUC-ROC", "regression": "RSQ"}
+
+
+def harrell_c(ordering: Ordering, weights: Floats, risk: Floats) -> float:
+    """Rows whose risk is NaN are left out."""
+    ordered_risk = risk[ordering.rows]
+    known = ~np.isnan(ordered_risk)
+    ranks, distinct = dense_ranks(ordered_risk[known])
+    pairs = Pairs(
+        n_rows=len(ranks),
+        n_ranks=len(distinct),
+        key=ordering.key[known],
+        weight=weights[ordering.rows[known]],
+        rank=ranks,
+        ladder=new_ladder(len(distinct)),
+    )
+    return concordance(pairs)
+
+
+def auc(is_case: np.ndarray, weights: Floats, score: Floats) -> float:
+    ranks, distinct = dense_ranks(score)
+    cases = np.bincount(ranks, weights * is_case, len(distinct))
+    controls = np.bincount(ranks, weights * ~is_case, len(distinct))
+    pairs = cases.sum() * controls.sum()
+    return (
+        float((cases * (np.cumsum(controls) - controls / 2)).sum() / pairs) if pairs else math.nan
+    )
+
+
+def r_squared(y: Floats, weights: Floats, predicted: Floats) -> float:
+    spread = (weights * (y - np.average(y, weights=weights)) ** 2).sum()
+    return float(1 - (weights * (y - predicted) ** 2).sum() / spread) if spread else math.nan
+
+
+def _mean_over_classes(
+    statistic: Callable[..., float], codes: Ints, weights: Floats, shares: Floats
+) -> float:
+    """Average one class against the rest, over the classes that have rows."""
+    present = np.flatnonzero(np.bincount(codes))
+    if len(present) < 2:
+        return math.nan
+    if len(present) == 2 and statistic is auc:  # Both classes have the same AUC.
+        present = present[1:]
+    return float(np.mean([statistic(codes == k, weights, shares[:, k]) for k in present]))
+
+
+def _checked(function: StatFunction) -> Callable[..., float]:
+    def statistic(y: np.ndarray, weights: Floats, predicted: Floats) -> float:
+        value = function(y.astype(float), weights.copy(), predicted.copy())
+        if np.size(value) != 1 or np.asarray(value).dtype.kind not in "iuf":
+            raise TypeError(f"oobag_fun must return one number, but it returned {value!r}.")
+        return float(np.asarray(value).item())
+
+    return statistic
+
+
+def score_rows(
+    outcome: Outcome, weights: Floats, rows: Ints, predicted: Floats, function: StatFunction | None
+) -> list[float]:
+    """Score the predictions of some rows: a value a horizon, or a single one.
+
+    Survival needs a `function` here; its default is `harrell_c`.
+    """
+    weights, own = weights[rows], function and _checked(function)
+    if isinstance(outcome, Classes):
+        return [_mean_over_classes(own or auc, outcome.codes[rows], weights, predicted)]
+    if isinstance(outcome, Survival):
+        y = np.column_stack([outcome.time[rows], outcome.status[rows]])
+    else:
+        y = outcome.values[rows]
+    return [(own or r_squared)(y, weights, column) for column in predicted.T]

@@ -1,0 +1,1 @@
+"""What every public call needs: argument checks, threads and a progress bar."""

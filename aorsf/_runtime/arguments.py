@@ -1,0 +1,112 @@
+"""Checks of the arguments that users pass, with errors that name the remedy."""
+
+import difflib
+import functools
+import inspect
+import math
+import numbers
+import os
+import warnings
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+_PACKAGE = str(Path(__file__).parents[1]) + os.sep
+
+
+def nearest(name: object, choices: Iterable[object]) -> str:
+    """Give " Did you mean ...?" for the closest choice, or nothing."""
+    by_folded = {str(choice).casefold(): choice for choice in choices}
+    close = difflib.get_close_matches(str(name).casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[close[0]]!r}?" if close else ""
+
+
+def listing(values: Iterable[Any], limit: int = 8) -> str:
+    """Quote the first few values and count the rest."""
+    items = list(values)
+    shown = ", ".join(repr(item) for item in items[:limit])
+    return shown if len(items) <= limit else f"{shown} and {len(items) - limit} more"
+
+
+def check_names(given: Iterable[str], known: Collection[str], function: str) -> None:
+    for name in given:
+        if name not in known:
+            raise TypeError(f"{function}() has no argument {name!r}.{nearest(name, known)}")
+
+
+def public(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Suggest the nearest name for an unknown argument, and allow `f("y ~ .", data=df)`."""
+    names = list(inspect.signature(function).parameters)
+    takes_formula = names[:2] == ["data", "formula"]
+
+    @functools.wraps(function)
+    def checked(*args: Any, **kwargs: Any) -> _Result:
+        check_names(kwargs, names, function.__name__)
+        if takes_formula and len(args) == 1 and "data" in kwargs and "formula" not in kwargs:
+            args = (kwargs.pop("data"), *args)
+        return function(*args, **kwargs)
+
+    return checked
+
+
+def whole_number(name: str, value: Any, least: int, most: float = 2**31 - 1) -> int:
+    """Accept 5 and 5.0, as R does, but not 2.5 or True."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a whole number, not {value!r}.")
+    if not least <= float(value) <= most or value % 1 != 0:
+        limits = f"from {least} to {most}" if float(value) > most else f"of at least {least}"
+        raise ValueError(f"{name} must be a whole number {limits}, not {value!r}.")
+    return int(math.trunc(value))
+
+
+def number(
+    name: str, value: Any, least: float, most: float = math.inf, *, above: bool = False
+) -> float:
+    """Check a finite number in a range, which leaves out its lower end if `above`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}.")
+    real = float(value)
+    if not (least <= real <= most and math.isfinite(real)) or (above and real == least):
+        lower = f"above {least}" if above else f"at least {least}"
+        upper = f" and at most {most}" if math.isfinite(most) else ""
+        raise ValueError(f"{name} must be {lower}{upper}, not {value!r}.")
+    return real
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def choice(name: str, value: Any, choices: Collection[str], context: str = "") -> str:
+    if not isinstance(value, str) or value not in choices:
+        listed = listing(choices, len(choices))
+        raise ValueError(
+            f"{name} must be one of {listed}{context}, not {value!r}.{nearest(value, choices)}"
+        )
+    return value
+
+
+def check_memory(n_numbers: int, request: str, remedy: str) -> None:
+    """Refuse a result that is larger than the machine's memory, before any work is done."""
+    if not hasattr(os, "sysconf"):  # Windows refuses the allocation itself.
+        return
+    available = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    if 8 * n_numbers > available:
+        raise ValueError(
+            f"{request} would take {8 * n_numbers / 1e9:,.0f} GB, and this machine has "
+            f"{available / 1e9:,.0f} GB. {remedy}"
+        )
+
+
+def warn(message: str) -> None:
+    """Warn at the user's own line, however deep in the package we are."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
