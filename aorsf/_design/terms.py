@@ -87,7 +87,7 @@ def expand_terms(right_side: Node, dot: list[Term], known: Collection[str]) -> l
     aliases = _Aliases(dot, known)
     text = aliases.write(right_side)
     context = {"__formulaic_variables_available__": aliases.available}
-    terms = DefaultFormulaParser(include_intercept=False).get_terms(text, context=context).root
+    _intercept, *terms = DefaultFormulaParser().get_terms(text, context=context).root
     atoms = list(aliases.numbers)
     numbered = [sorted(int(factor.expr[1:]) for factor in term.factors) for term in terms]
     return [tuple(atoms[number] for number in term) for term in numbered]

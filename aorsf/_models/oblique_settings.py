@@ -13,7 +13,7 @@ from aorsf._models.model import Response
 from aorsf._models.prediction import NA_ACTIONS
 from aorsf._models.readout import READERS, check_horizons
 from aorsf._models.statistics import StatFunction
-from aorsf._runtime.arguments import choice, flag, number, warn, whole_number
+from aorsf._runtime.arguments import check_memory, choice, flag, number, warn, whole_number
 
 # The first of each is the default. Values are the default `split_min_stat`.
 SPLIT_RULES = {
@@ -171,6 +171,9 @@ def resolve(given: Settings, training: Training, response: Response) -> Settings
     control = given.control or orsf_control(response.tree_type, max_iter=1)
     if given.importance == "anova" and not control.has_p_values:
         raise ValueError(NO_P_VALUES)
+    # Every tree records its bag, and holds at least a seed and a root.
+    least_size = given.n_tree * (len(training.x) // 64 + 8)
+    check_memory(least_size, f"A forest of {given.n_tree:,} trees", "Lower n_tree.")
     derived = {
         "control": control,
         "importance": given.importance or ("anova" if control.has_p_values else "none"),

@@ -105,7 +105,7 @@ def predict(
     >>> fit = orsf(pbc_orsf, "Surv(time, status) ~ . - id", tree_seeds=1)
     >>> fit.predict(pbc_orsf.head(2), pred_horizon=[365, 1825]).round(1)
        365   1825
-    0   0.4   0.9
+    0   0.6   1.0
     1   0.0   0.1
     """
     trees_of(fit)

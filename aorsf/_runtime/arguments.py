@@ -60,7 +60,7 @@ def whole_number(name: str, value: Any, least: int, most: float = 2**31 - 1) -> 
     if not least <= float(value) <= most or value % 1 != 0:
         limits = f"from {least} to {most}" if float(value) > most else f"of at least {least}"
         raise ValueError(f"{name} must be a whole number {limits}, not {value!r}.")
-    return int(math.trunc(value))
+    return int(value)  # type: ignore[call-overload]
 
 
 def number(

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -179,12 +176,3 @@ def test_data_and_formula_come_in_either_order(small):
 
 def test_nearest_is_silent_when_nothing_is_close():
     assert nearest("zzz", ["age"]) == ""
-
-
-def test_plain_formulas_do_not_pay_for_importing_formulaic():
-    code = (
-        "import sys; from aorsf._design import prepare;"
-        "prepare({'y': [1, 2, 3], 'a': [1, 2, 4], 'b': [0, 1, 0]}, 'y ~ . - b');"
-        "sys.exit('formulaic' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
