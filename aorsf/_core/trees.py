@@ -1,7 +1,5 @@
 """The one tree format, and the rule by which a split sends rows left or right."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from aorsf._core.jit import (
@@ -62,17 +60,6 @@ def count_leaves(trees: Trees) -> int:
 def largest_tree(trees: Trees) -> int:
     """Count the nodes of the tree that has most."""
     return int(np.diff(trees.first_node).max())
-
-
-def join_trees(parts: Sequence[dict[str, np.ndarray]]) -> Trees:
-    """Concatenate the `as_dict()` of several forests, emptying them so that memory stays flat."""
-    joined = {}
-    for name in ("first_node", "first_entry"):
-        lengths = np.concatenate([part[name][1:] - part[name][:-1] for part in parts])
-        joined[name] = np.concatenate([[0], np.cumsum(lengths)])
-    for name in NODE_FIELDS + ENTRY_FIELDS:
-        joined[name] = np.concatenate([part.pop(name) for part in parts])
-    return Trees(**joined)
 
 
 @inlined

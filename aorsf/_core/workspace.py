@@ -5,6 +5,7 @@ from typing import cast
 
 import numpy as np
 
+from aorsf._core.assembly import Assembly
 from aorsf._core.callback import Callback
 from aorsf._core.grow import FINISHED, OUT_OF_ROOM, grow_trees
 from aorsf._core.jit import LANES, Bytes, Floats, Ints
@@ -70,7 +71,7 @@ def new_node(
         events=events,
         model=_new_model(sample, oblique.mtry),
         cuts=cuts,
-        out=Trees(**dict.fromkeys(NODE_FIELDS + ENTRY_FIELDS, ())),
+        out=Trees(**dict.fromkeys(("first_node", *NODE_FIELDS, *ENTRY_FIELDS), ())),
         pending=np.zeros((n + 1, 4), np.int32),
         column_pool=ints(sample.n_columns),
         class_stop=ints(sample.n_classes),
@@ -96,14 +97,13 @@ def _make_room(node: Node) -> None:
             setattr(out, name, new)
 
 
-def grow_batch(node: Node, batch: range, grown: dict[str, np.ndarray]) -> Iterator[int]:
-    """Fill `grown` with a batch's tree arrays, yielding the number of trees just finished."""
+def grow_batch(node: Node, batch: range, forest: Assembly) -> Iterator[int]:
+    """Add a batch of trees to the forest, yielding the number just finished as it goes."""
     out = node.out
-    node.update(
-        first_tree=batch.start, tree=batch.start, stop_tree=batch.stop, n_nodes=0, n_entries=0
-    )
-    out.first_node = grown["first_node"] = np.zeros(len(batch) + 1, np.int64)
-    out.first_entry = grown["first_entry"] = np.zeros(len(batch) + 1, np.int64)
+    node.first_tree, node.stop_tree = batch.start, batch.stop
+    node.tree, node.n_nodes, node.n_entries = batch.start, 0, 0
+    if len(out.first_node) <= len(batch):
+        out.first_node, out.first_entry = np.zeros((2, len(batch) + 1), np.int64)
     status = None
     while status != FINISHED:
         before, status = node.tree, grow_trees(node)
@@ -112,8 +112,9 @@ def grow_batch(node: Node, batch: range, grown: dict[str, np.ndarray]) -> Iterat
         if status == OUT_OF_ROOM:
             _make_room(node)
         yield node.tree - before
-    for names, used in ((NODE_FIELDS, node.n_nodes), (ENTRY_FIELDS, node.n_entries)):
-        grown.update({name: getattr(out, name)[:used].copy() for name in names})
+    lengths = dict.fromkeys(NODE_FIELDS, node.n_nodes) | dict.fromkeys(ENTRY_FIELDS, node.n_entries)
+    arrays = {name: array[: lengths.get(name, len(batch) + 1)] for name, array in out.as_dict().items()}
+    forest.add(batch.start, arrays)
 
 
 def new_walk(trees: Trees, x: Floats, n_rows: int, selection: int, in_bag: Bytes | None) -> Walk:

@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from aorsf._core.assembly import Assembly
 from aorsf._core.jit import Longs
 from aorsf._core.state import Bagging, Node, Sample
-from aorsf._core.trees import Trees, join_trees
+from aorsf._core.trees import Trees
 from aorsf._core.workspace import grow_batch
 from aorsf._design import Classes, Numeric, Training
 from aorsf._models.ordering import Ordering
 from aorsf._runtime.arguments import whole_number
-from aorsf._runtime.threads import Workers, batches
+from aorsf._runtime.threads import Workers
 
 Seeds = int | tuple[int, ...]
-_ROWS_PER_BATCH = 8_000
+_ROWS_PER_BATCH = (4_000, 30_000)
 
 
 def check_seeds(name: str, seeds: Any, n_trees: int) -> Seeds:
@@ -57,19 +58,28 @@ def new_bagging(n_rows: int, n_draws: int, with_replacement: bool, seeds: Longs)
     return Bagging(n_draws=n_draws, with_replacement=with_replacement, seeds=seeds, in_bag=in_bag)
 
 
+def _tapering_batches(n_trees: int, n_rows: int, n_threads: int) -> list[range]:
+    """Large batches keep Python out of the way; small last ones let threads finish together."""
+    least, most = (max(rows // n_rows, 1) for rows in _ROWS_PER_BATCH)
+    tasks, first = [], 0
+    while first < n_trees:
+        size = min(max((n_trees - first) // (2 * n_threads - 1), least), most)
+        tasks.append(range(first, min(first + size, n_trees)))
+        first += size
+    return tasks
+
+
 def grow_forest(
     new_node: Callable[[], Node], n_trees: int, n_rows: int, workers: Workers
 ) -> tuple[Trees, list[Node]]:
     """Give the trees, and each thread's workspace with whatever it counted."""
-    tasks = batches(0, n_trees, min(_ROWS_PER_BATCH // n_rows, -(-n_trees // (4 * workers.count))))
-    grown: dict[range, dict[str, np.ndarray]] = {batch: {} for batch in tasks}
-    nodes = []
+    forest, nodes = Assembly(n_trees), []
 
     def work(queue: Iterator[range]) -> Iterator[float]:
         node = new_node()
         nodes.append(node)
         for batch in queue:
-            yield from grow_batch(node, batch, grown[batch])
+            yield from grow_batch(node, batch, forest)
 
-    workers.run("Growing trees", work, tasks, n_trees)
-    return join_trees(list(grown.values())), nodes
+    workers.run("Growing trees", work, _tapering_batches(n_trees, n_rows, workers.count), n_trees)
+    return forest.finish(), nodes

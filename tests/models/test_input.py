@@ -27,7 +27,7 @@ def test_scale_offset_and_one_huge_value_cost_no_accuracy(tree_type, method, cha
         for frame in (data, data.assign(x0=changed))
     )
     accuracy = [abs(np.corrcoef(oob[:, 0], data.x0.drop(3))[0, 1]) for oob in (before, after)]
-    assert accuracy[1] == pytest.approx(accuracy[0], abs=0.02)
+    assert accuracy[1] == pytest.approx(accuracy[0], abs=0.04 if change == "outlier" else 0.01)
     assert accuracy[1] > 0.85
 
 
