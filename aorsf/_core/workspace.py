@@ -113,7 +113,9 @@ def grow_batch(node: Node, batch: range, forest: Assembly) -> Iterator[int]:
             _make_room(node)
         yield node.tree - before
     lengths = dict.fromkeys(NODE_FIELDS, node.n_nodes) | dict.fromkeys(ENTRY_FIELDS, node.n_entries)
-    arrays = {name: array[: lengths.get(name, len(batch) + 1)] for name, array in out.as_dict().items()}
+    arrays = {
+        name: array[: lengths.get(name, len(batch) + 1)] for name, array in out.as_dict().items()
+    }
     forest.add(batch.start, arrays)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from aorsf._core import leaves
 from aorsf._core.jit import Floats, Ints, Kernel
+from aorsf._core.workspace import floats
 from aorsf._design import as_days
 from aorsf._models.model import Model, Response
 from aorsf._runtime.arguments import choice, warn
@@ -57,7 +58,7 @@ class Readout:
             n_times=len(times),
             times=times,
             steps=() if self.steps is None else self.steps,
-            out=np.zeros(self.width),
+            out=floats(self.width),
         )
 
     def finish(self, means: Floats) -> Floats:

@@ -19,6 +19,7 @@ from numba.extending import intrinsic, models, register_model
 from aorsf._core.jit.buffers import WORD, BufferType, Bytes, Floats, Ints, Longs, tag_access
 
 STEP_PROTOTYPE = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p)
+_CACHE_LINE = 64
 _DTYPES: dict[Any, Any] = {Floats: np.float64, Longs: np.int64, Ints: np.int32, Bytes: np.uint8}
 
 
@@ -113,7 +114,9 @@ class Struct:
 
     def __init__(self, **values: Any) -> None:
         self._held: dict[str, Any] = {}
-        self._words = (ctypes.c_int64 * self._n_words)()
+        # Margins keep two threads' structs off each other's cache lines.
+        memory = bytearray(8 * self._n_words + 2 * _CACHE_LINE)
+        self._words = (ctypes.c_int64 * self._n_words).from_buffer(memory, _CACHE_LINE)
         self._reals = (ctypes.c_double * self._n_words).from_buffer(self._words)
         self.address = ctypes.addressof(self._words)
         self.update(**values)
