@@ -1,0 +1,56 @@
+"""HTML for notebooks. Text takes the theme's colour, so that light and dark both work."""
+
+from collections.abc import Iterable
+from html import escape
+
+import pandas as pd
+
+_RULE = "1px solid rgba(128,128,128,0.6)"
+_TABLE = "border-collapse:collapse;margin:0 0 0.9em;color:inherit;font-variant-numeric:tabular-nums"
+
+
+def _text(value: object) -> str:
+    # MathJax cannot pair delimiters that lie in separate elements.
+    escaped = escape(str(value))
+    return escaped.replace("$", "<span>&#36;</span>").replace("\\", "<span>&#92;</span>")
+
+
+def _cell(tag: str, value: object, looks: str = "text-align:right") -> str:
+    return f'<{tag} style="padding:0.2em 0.7em;{looks}">{_text(value)}</{tag}>'
+
+
+def _table(heading: str, rows: Iterable[str], header: str = "") -> str:
+    caption = "caption-side:top;text-align:left;font-weight:bold;color:inherit;padding:0.3em 0"
+    head = f'<thead><tr style="border-bottom:{_RULE}">{header}</tr></thead>' if header else ""
+    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    return (
+        f'<table style="{_TABLE};border-top:{_RULE};border-bottom:{_RULE}">'
+        f'<caption style="{caption}">{_text(heading)}</caption>{head}<tbody>{body}</tbody></table>'
+    )
+
+
+def _block(content: str) -> str:
+    return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
+
+
+def facts_html(title: str, facts: dict[str, str]) -> str:
+    """Lay out a fit's labels and values under its title."""
+    rows = [
+        _cell("th", label, "text-align:right;font-weight:normal")
+        + _cell("td", value, "text-align:left")
+        for label, value in facts.items()
+    ]
+    return _block(_table(title, rows))
+
+
+def tables_html(sections: list[tuple[str, pd.DataFrame]], footer: str) -> str:
+    """Lay out tables of formatted text, each under its heading and without its index."""
+    tables = [
+        _table(
+            heading,
+            ("".join(_cell("td", value) for value in row) for row in frame.to_numpy(object)),
+            "".join(_cell("th", name) for name in frame.columns),
+        )
+        for heading, frame in sections
+    ]
+    return _block(f"{''.join(tables)}<p>{_text(footer)}</p>")

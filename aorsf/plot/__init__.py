@@ -1,0 +1,22 @@
+"""Plots of models and of their interpretations.
+
+Each function takes an optional `ax` and returns the matplotlib axes that it drew on, or an
+array of them where there are several panels.
+"""
+
+from aorsf.plot._dependence import ice, pd
+from aorsf.plot._scores import importance, oob_history, vs
+from aorsf.plot._surface import decision_surface
+from aorsf.plot._survival import survival_curves
+from aorsf.plot._tree import tree
+
+__all__ = [
+    "decision_surface",
+    "ice",
+    "importance",
+    "oob_history",
+    "pd",
+    "survival_curves",
+    "tree",
+    "vs",
+]

@@ -1,0 +1,205 @@
+"""Plots of partial dependence and individual conditional expectations."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
+from pandas import DataFrame
+
+from aorsf._runtime.arguments import flag, public, whole_number
+from aorsf.plot import _style as style
+from aorsf.plot._layout import Panel, arrange, distinct, is_continuous, positions, title_of
+
+Entries = list[tuple[Any, object]]
+
+
+def _quantity(result: DataFrame) -> str:
+    inferred = "prob" if "class" in result else ""
+    return style.PREDICTIONS.get(result.attrs.get("pred_type", inferred), "Prediction")
+
+
+def _label(ax: Axes, panel: Panel, quantity: str) -> None:
+    column = panel.rows[panel.x]
+    if not is_continuous(column):
+        names = [style.text(level) for level in distinct(column)]
+        ax.set_xticks(range(len(names)), names)
+        if sum(map(len, names)) > 30:
+            ax.set_xticks(range(len(names)), names, rotation=35, ha="right")
+        ax.set_xlim(-0.5, len(names) - 0.5)
+    name = "Time" if panel.x == "pred_horizon" else style.text(panel.x)
+    ax.set_xlabel(f"{name} (days)" if column.dtype.kind == "m" else name)
+    ax.set_ylabel(quantity)
+    if panel.title:
+        ax.set_title(panel.title, fontsize="medium")
+
+
+def _outer_quantiles(result: DataFrame) -> list[Hashable]:
+    """Name the lowest and the highest quantile column, whatever `prob_labels` called them."""
+    if "lwr" in result and "upr" in result:
+        return ["lwr", "upr"]
+    quantiles = result.iloc[:, result.columns.get_loc("mean") + 1 :].select_dtypes("number")
+    ordered = quantiles.mean().sort_values(kind="stable").index
+    return [ordered[0], ordered[-1]] if len(ordered) > 1 else []
+
+
+def _draw_means(ax: Axes, panel: Panel, hues: list[Any], limits: list[Hashable]) -> Entries:
+    rows, places = panel.rows, positions(panel.rows[panel.x])
+    is_line = is_continuous(rows[panel.x]) and rows[panel.x].nunique() > 1
+    palette = style.colors(len(hues), panel.hue is not None and is_continuous(rows[panel.hue]))
+    entries: Entries = []
+    spread: Any = None
+    for k, (hue, color) in enumerate(zip(hues, palette, strict=True)):
+        chosen = np.arange(len(rows))
+        if panel.hue is not None:
+            chosen = np.flatnonzero(rows[panel.hue] == hue)
+        chosen = chosen[np.argsort(places[chosen], kind="stable")]
+        x, part = places[chosen], rows.iloc[chosen]
+        if not is_continuous(rows[panel.x]):
+            x = x + 0.5 * (k - (len(hues) - 1) / 2) / len(hues)
+        (line,) = ax.plot(
+            x,
+            part["mean"].to_numpy(float),
+            color=color,
+            linestyle="-" if is_line else "none",
+            marker=style.MARKERS[k % len(style.MARKERS)] if len(x) <= 12 or not is_line else "",
+            markersize=4 if is_line else 7,
+            zorder=3,
+        )
+        entries.append((line, "Mean" if panel.hue is None else hue))
+        if limits:
+            low, high = part[limits].to_numpy(float).T
+            if is_line:
+                spread = ax.fill_between(x, low, high, color=color, alpha=0.15, linewidth=0)
+            else:
+                spread = ax.vlines(x, low, high, color=color, alpha=0.25, linewidth=5)
+    if limits:
+        entries.append((spread, f"Spread over rows\n({limits[0]} to {limits[1]})"))
+    return entries
+
+
+@public
+def pd(result: DataFrame, *, spread: bool | None = None, ax: Any = None) -> Any:
+    """Draw partial dependence.
+
+    The x axis shows time if there are many horizons, and otherwise the numeric variable with
+    the most values, or a factor. The next variable, class or horizon sets the colour, and any
+    others make panels. With ``expand_grid=False`` each variable gets a panel.
+
+    Parameters
+    ----------
+    result : DataFrame
+        The result of `orsf_pd_oob`, `orsf_pd_inb` or `orsf_pd_new`, or some of its rows.
+    spread : bool, optional
+        Whether to shade between the outer quantiles, which show how predictions differ from
+        row to row, not the uncertainty of the mean. By default, only for a single curve.
+    ax : Axes or array of Axes, optional
+        Where to draw; one for each panel.
+
+    Returns
+    -------
+    Axes or array of Axes
+
+    Examples
+    --------
+    >>> from aorsf import orsf, pbc_orsf, plot
+    >>> fit = orsf(pbc_orsf, "Surv(time, status) ~ . - id", n_tree=50)
+    >>> plot.pd(fit.orsf_pd_oob({"bili": [1, 2, 3, 4, 5]})).get_ylabel()
+    'Predicted risk'
+    """
+    style.check_frame(result, ["mean"], "orsf_pd_oob, _inb or _new")
+    panels = arrange(result, "mean", coloured=True)
+    hues = {panel.hue for panel in panels}
+    shaded = hues == {None} if spread is None else flag("spread", spread)
+    limits = _outer_quantiles(result) if shaded else []
+    if spread and not limits:
+        raise ValueError("spread=True needs two quantile columns, such as lwr and upr.")
+    drawn = style.panels(ax, len(panels))
+    for one, panel in zip(drawn, panels, strict=True):
+        levels = [None]
+        if panel.hue is not None:
+            # Taken from the whole table, so that a colour means the same in every panel.
+            levels = distinct((result if panel.hue in result else panel.rows)[panel.hue])
+        entries = _draw_means(one, panel, levels, limits)
+        _label(one, panel, _quantity(result))
+        if len(entries) > 1 and (len(hues) > 1 or one is drawn[0]):
+            title = None if panel.hue is None else title_of(panel.hue)
+            style.legend(one, entries, title, outside=ax is None and len(hues) == 1)
+    return drawn[0] if len(drawn) == 1 else np.array(drawn)
+
+
+def _curves(panel: Panel) -> tuple[np.ndarray, np.ndarray]:
+    """Give the x values and a rows x values matrix. Labels may repeat, so rows go by position."""
+    rows = panel.rows
+    table = DataFrame({"x": positions(rows[panel.x]), "pred": rows["pred"].to_numpy(float)})
+    table["label"] = rows["id_row"].factorize(use_na_sentinel=False)[0]
+    table["point"] = rows["id_variable"].to_numpy() if "id_variable" in rows else 0
+    table["repeat"] = table.groupby(["x", "point", "label"]).cumcount()
+    wide = table.groupby(["label", "repeat", "x"])["pred"].first().unstack()
+    return wide.columns.to_numpy(), wide.dropna(how="all").to_numpy()
+
+
+@public
+def ice(
+    result: DataFrame, *, center: bool = False, max_curves: int | None = 500, ax: Any = None
+) -> Any:
+    """Draw each row's conditional expectation as a thin line, with their mean on top.
+
+    The x axis is chosen as in `pd`. Other variables, classes and horizons make panels.
+
+    Parameters
+    ----------
+    result : DataFrame
+        The result of `orsf_ice_oob`, `orsf_ice_inb` or `orsf_ice_new`, or some of its rows.
+    center : bool
+        True starts every curve at 0, which makes their shapes easier to compare.
+    max_curves : int or None
+        The most lines in a panel, taken evenly through the rows. The mean uses all rows.
+    ax : Axes or array of Axes, optional
+        Where to draw; one for each panel.
+
+    Returns
+    -------
+    Axes or array of Axes
+
+    Examples
+    --------
+    >>> from aorsf import orsf, pbc_orsf, plot
+    >>> fit = orsf(pbc_orsf, "Surv(time, status) ~ . - id", n_tree=50)
+    >>> plot.ice(fit.orsf_ice_oob({"bili": [1, 3, 5]}), center=True).get_ylabel()
+    'Change in predicted risk'
+    """
+    style.check_frame(result, ["id_row", "pred"], "orsf_ice_oob, _inb or _new")
+    center = flag("center", center)
+    most = len(result) if max_curves is None else whole_number("max_curves", max_curves, 1)
+    if result["pred"].isna().all():
+        raise ValueError("Every prediction in this table is missing, so there is nothing to plot.")
+    quantity = f"Change in {_quantity(result).lower()}" if center else _quantity(result)
+    panels = arrange(result, "pred", coloured=False)
+    drawn = style.panels(ax, len(panels))
+    for one, panel in zip(drawn, panels, strict=True):
+        x, curves = _curves(panel)
+        x = one.convert_xunits(x) if one.xaxis.update_units(x) else x
+        curves = curves - curves[:, :1] if center else curves
+        shown = curves[np.linspace(0, len(curves) - 1, min(most, len(curves))).round().astype(int)]
+        lines = LineCollection(
+            [np.column_stack([x, curve]) for curve in shown],
+            color=style.GREY,
+            linewidth=0.5,
+            alpha=float(np.clip(4 / np.sqrt(len(shown)), 0.15, 0.8)),
+        )
+        one.add_collection(lines)
+        marker = "" if is_continuous(panel.rows[panel.x]) and len(x) > 1 else "o"
+        means = np.nanmean(curves, axis=0)
+        (mean,) = one.plot(x, means, color=style.VERMILION, linewidth=2.5, marker=marker)
+        _label(one, panel, quantity)
+        if one is drawn[0]:
+            name = "Rows" if len(shown) == len(curves) else f"{len(shown)} of {len(curves)} rows"
+            style.legend(
+                one,
+                [(mean, "Mean"), (Line2D([], [], color=style.GREY, lw=0.5), name)],
+                outside=ax is None,
+            )
+    return drawn[0] if len(drawn) == 1 else np.array(drawn)

@@ -1,0 +1,155 @@
+"""Plots of importance and of out-of-bag statistics."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from aorsf._models.model import Model, trees_of
+from aorsf._runtime.arguments import public, whole_number
+from aorsf.plot import _style as style
+
+_KINDS = {
+    "anova": "ANOVA importance",
+    "negate": "Negation importance",
+    "permute": "Permutation importance",
+}
+
+
+@public
+def importance(result: Any, n_variables: int | None = 20, *, ax: Axes | None = None) -> Axes:
+    """Draw variable importance as bars, the largest on top.
+
+    Parameters
+    ----------
+    result : Series or model
+        The result of `orsf_vi`, or a fit that holds its importance.
+    n_variables : int or None
+        How many variables to show; None shows all.
+    ax : Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from aorsf import orsf, penguins, plot
+    >>> plot.importance(orsf(penguins, "species ~ .", n_tree=20)).get_xlabel()
+    'ANOVA importance'
+    """
+    if isinstance(result, Model):
+        trees_of(result)
+        result = getattr(result, "importance", None)
+        if result is None:
+            raise ValueError("This fit holds no importance. Plot orsf_vi_permute(fit) instead.")
+    if not isinstance(result, pd.Series):
+        raise TypeError(f"Expected a fit or the Series from orsf_vi, not {type(result).__name__}.")
+    count = None if n_variables is None else whole_number("n_variables", n_variables, 1)
+    shown = result.sort_values(ascending=False, kind="stable").iloc[:count]
+    ax = style.axes(ax, (6.4, 1.2 + 0.24 * len(shown)))
+    positions = np.arange(len(shown))
+    ax.barh(positions, shown.to_numpy(float), height=0.7, color=style.BLUE)
+    ax.axvline(0, color=style.GREY, linewidth=0.8)
+    ax.set_yticks(positions, [style.text(name) for name in shown.index])
+    ax.set_ylim(len(shown) - 0.4, -0.6)
+    ax.set_xlabel(style.text(_KINDS.get(result.name, result.name or "Importance")))
+    is_cut = len(shown) < len(result)
+    ax.set_ylabel(f"Variable (top {len(shown)} of {len(result)})" if is_cut else "Variable")
+    return ax
+
+
+@public
+def vs(result: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Draw the path of variable selection, and mark its best point.
+
+    The best point has the highest cross-validated statistic, and among ties the fewest
+    predictors. The out-of-bag statistic is optimistic, because the same rows chose the
+    variables; it picks the point only if cross-validation was skipped.
+
+    Parameters
+    ----------
+    result : DataFrame
+        The result of `orsf_vs`.
+    ax : Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from aorsf import orsf, penguins, plot
+    >>> plot.vs(orsf(penguins, "sex ~ .", n_tree=25).orsf_vs()).get_ylabel()
+    'AUC-ROC'
+    """
+    style.check_frame(result, ["n_predictors", "stat_value", "stat_value_cv"], "orsf_vs")
+    path = result.sort_values("n_predictors")
+    sizes = path["n_predictors"].to_numpy()
+    out_of_bag, validated = path[["stat_value", "stat_value_cv"]].to_numpy(float).T
+    is_validated = not np.isnan(validated).all()
+    ax = style.axes(ax)
+    dots: dict[str, Any] = {"marker": "o", "markersize": 3.5 if len(path) <= 40 else 0}
+    (line,) = ax.plot(sizes, out_of_bag, color=style.GREY, linestyle="--", **dots)
+    entries = [(line, "Out-of-bag (optimistic)")]
+    if is_validated:
+        (line,) = ax.plot(sizes, validated, color=style.BLUE, linewidth=2, **dots)
+        entries.insert(0, (line, "Cross-validated"))
+    deciding = validated if is_validated else out_of_bag
+    if not np.isnan(deciding).all():
+        best = np.nanargmax(deciding)
+        (point,) = ax.plot(sizes[best], deciding[best], "D", color=style.VERMILION, markersize=8)
+        name = "Best" if is_validated else "Best out-of-bag"
+        entries.append((point, f"{name}: {sizes[best]} predictor{'s' * int(sizes[best] != 1)}"))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set_xlabel("Number of predictors")
+    ax.set_ylabel(style.text(result.attrs.get("stat_type", "Statistic")))
+    style.legend(ax, entries)
+    return ax
+
+
+@public
+def oob_history(fit: Model, *, ax: Axes | None = None) -> Axes:
+    """Draw the out-of-bag statistic against the number of trees.
+
+    Parameters
+    ----------
+    fit : model
+        A forest fitted with `oobag_eval_every`. Each of its horizons gets a line.
+    ax : Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from aorsf import orsf, penguins, plot
+    >>> fit = orsf(penguins, "sex ~ .", n_tree=50, oobag_eval_every=5)
+    >>> plot.oob_history(fit).get_ylabel()
+    'Out-of-bag AUC-ROC'
+    """
+    trees_of(fit)
+    history = getattr(fit, "eval_oobag", None)
+    if history is None or len(history.n_trees) < 2:
+        raise ValueError(
+            "This fit has no history of its out-of-bag statistic. "
+            "Fit it with oobag_eval_every set below the number of trees."
+        )
+    ax = style.axes(ax)
+    series = history.stat_values.T
+    lines = [
+        ax.plot(history.n_trees, values, color=color)[0]
+        for values, color in zip(series, style.colors(len(series), ordered=True), strict=True)
+    ]
+    if len(lines) > 1 and fit.horizons is not None:
+        style.legend(ax, list(zip(lines, fit.horizons, strict=True)), "Horizon")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    ax.set_xlabel("Number of trees")
+    ax.set_ylabel(f"Out-of-bag {style.text(history.stat_type)}")
+    return ax
