@@ -1,11 +1,24 @@
 """R-style, formula-driven tree ensembles."""
 
+from importlib import import_module
 from importlib.metadata import version
 from typing import Any
 
 import pandas as pd
 
 from aorsf import datasets
+from aorsf._explain.dependence import (
+    orsf_ice_inb,
+    orsf_ice_new,
+    orsf_ice_oob,
+    orsf_pd_inb,
+    orsf_pd_new,
+    orsf_pd_oob,
+)
+from aorsf._explain.importance import orsf_vi, orsf_vi_anova, orsf_vi_negate, orsf_vi_permute
+from aorsf._explain.interactions import orsf_vint
+from aorsf._explain.pred_spec import pred_spec_auto
+from aorsf._explain.selection import orsf_vs
 from aorsf._models.control import (
     orsf_control,
     orsf_control_classification,
@@ -14,6 +27,7 @@ from aorsf._models.control import (
 )
 from aorsf._models.prediction import predict
 from aorsf._models.scaling import orsf_scale_cph, orsf_unscale_cph
+from aorsf.methods import orsf_summarize_uni
 from aorsf.oblique import ObliqueForest, orsf, orsf_time_to_train, orsf_train, orsf_update
 
 # Declared only: `__getattr__` loads a fresh copy on each use.
@@ -30,25 +44,43 @@ __all__ = [
     "orsf_control_classification",
     "orsf_control_regression",
     "orsf_control_survival",
+    "orsf_ice_inb",
+    "orsf_ice_new",
+    "orsf_ice_oob",
+    "orsf_pd_inb",
+    "orsf_pd_new",
+    "orsf_pd_oob",
     "orsf_scale_cph",
+    "orsf_summarize_uni",
     "orsf_time_to_train",
     "orsf_train",
     "orsf_unscale_cph",
     "orsf_update",
+    "orsf_vi",
+    "orsf_vi_anova",
+    "orsf_vi_negate",
+    "orsf_vi_permute",
+    "orsf_vint",
+    "orsf_vs",
     "pbc_orsf",
     "penguins",
     "penguins_orsf",
+    "pred_spec_auto",
     "predict",
 ]
+
+_ON_DEMAND = ("plot",)  # Their dependencies are slow to import.
 
 
 def __getattr__(name: str) -> Any:
     if name in datasets.NAMES:
         return datasets.load(name)
+    if name in _ON_DEMAND:
+        return import_module(f"aorsf.{name}")
     if name == "__version__":
         return version("aorsf")
     raise AttributeError(f"module 'aorsf' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return sorted({*__all__, *globals()})
+    return sorted({*__all__, *_ON_DEMAND, *globals()})

@@ -8,14 +8,16 @@ import pandas as pd
 
 from aorsf._design import data_and_formula, prepare, revise
 from aorsf._display import oblique as display
+from aorsf._display.html import facts_html
 from aorsf._explain.importance import column_importance, ranked
+from aorsf._explain.selection import orsf_vs
 from aorsf._models.control import Control
-from aorsf._models.model import training_of
-from aorsf._models.oblique import ObliqueModel, grow
+from aorsf._models.model import detach_data, training_of
+from aorsf._models.oblique import ObliqueModel, check_oblique, grow
 from aorsf._models.oblique_settings import Settings, check
-from aorsf._models.prediction import predict
 from aorsf._models.statistics import StatFunction
 from aorsf._runtime.arguments import check_names, flag, public, whole_number
+from aorsf.methods import ForestMethods
 
 _SETTINGS = [field.name for field in fields(Settings)]
 
@@ -27,13 +29,8 @@ def _trained(untrained: "ObliqueForest") -> "ObliqueForest":
         fit.column_importance[settings.importance] = by_column
         fit.importance = ranked(fit, by_column, settings.importance, settings.group_factors)
     if not settings.attach_data:
-        fit.training = None
+        detach_data(fit)
     return fit
-
-
-def _check_forest(fit: object) -> None:
-    if not isinstance(fit, ObliqueForest):
-        raise TypeError(f"fit must be a forest from orsf(), not {type(fit).__name__}.")
 
 
 def _overwrite(fit: "ObliqueForest", finished: "ObliqueForest") -> "ObliqueForest":
@@ -63,7 +60,7 @@ def orsf_train(fit: "ObliqueForest") -> "ObliqueForest":
     >>> orsf_train(fit).eval_oobag.stat_type
     'AUC-ROC'
     """
-    _check_forest(fit)
+    check_oblique(fit)
     return _overwrite(fit, _trained(fit))
 
 
@@ -89,12 +86,12 @@ def orsf_time_to_train(fit: "ObliqueForest", n_tree_subset: int | None = None) -
     >>> orsf_time_to_train(orsf(penguins, "species ~ .", no_fit=True))
     Timedelta('0 days 00:00:...')
     """
-    _check_forest(fit)
+    check_oblique(fit)
     subset = -(-fit.n_tree // 10) if n_tree_subset is None else n_tree_subset
     subset = min(whole_number("n_tree_subset", subset, 1), fit.n_tree)
 
     def seconds_for(n_tree: int) -> float:
-        settings = replace(fit.settings, n_tree=n_tree, tree_seeds=0)
+        settings = replace(fit.settings, n_tree=n_tree)
         started = time.perf_counter()
         _trained(replace(fit, settings=settings, workers=fit.workers.quiet))
         return time.perf_counter() - started
@@ -147,7 +144,7 @@ def orsf_update(
     >>> smaller.n_tree, smaller.mtry
     (10, 4)
     """
-    _check_forest(fit)
+    check_oblique(fit)
     check_names(changes, [*_SETTINGS, "data", "formula", "weights", "no_fit"], "orsf_update")
     in_place = flag("modify_in_place", modify_in_place)
     no_fit = fit.trees is None if no_fit is None else flag("no_fit", no_fit)
@@ -165,7 +162,7 @@ def orsf_update(
     return _overwrite(fit, updated) if in_place else updated
 
 
-class ObliqueForest(ObliqueModel):
+class ObliqueForest(ObliqueModel, ForestMethods):
     """An oblique random forest, as `orsf` returns it.
 
     Every function that takes a fit first is also its method.
@@ -180,13 +177,16 @@ class ObliqueForest(ObliqueModel):
         The out-of-bag statistic: `stat_values` (evaluations x horizons) and `stat_type`.
     """
 
-    predict = predict
     orsf_train = orsf_train
     orsf_time_to_train = orsf_time_to_train
     orsf_update = orsf_update
+    orsf_vs = orsf_vs
 
     def __repr__(self) -> str:
         return display.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return facts_html(display.title(self), display.facts(self))
 
 
 @public

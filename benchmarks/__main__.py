@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 from tabulate import tabulate
 
-from benchmarks import oblique
+from benchmarks import explain, oblique
 from benchmarks.calls import Row
 from benchmarks.limits import SECTIONS, Check
 
-ROWS = [*oblique.ROWS]
+ROWS = [*oblique.ROWS, *explain.ROWS]
 
 Line = dict[str, str]
 

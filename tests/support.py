@@ -129,3 +129,22 @@ class Root:
         self.recipe.write_leaf(self.node)
         out, count = self.node.out, self.node.n_written
         return out.key[:count].copy(), out.value[:count].copy()
+
+
+def donor_rows(fit, tree):
+    """A tree's out-of-bag rows, and those that its permutation swaps in, by SplitMix64."""
+
+    def advance(state):
+        z = state = (state + 0x9E3779B97F4A7C15) % 2**64
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            z = (z ^ (z >> shift)) * factor % 2**64
+        return state, z ^ (z >> 31)
+
+    rows = order_rows(fit.training.outcome).rows
+    rows, (_, state) = rows[~in_bag(fit)[rows, tree]], advance(~int(fit.seeds[tree]))
+    donors = rows.copy()
+    for place in range(len(rows)):
+        state, drawn = advance(state)
+        other = (drawn >> 32) * (place + 1) >> 32
+        donors[[place, other]] = donors[[other, place]]
+    return rows, donors

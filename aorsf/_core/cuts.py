@@ -24,6 +24,25 @@ from aorsf._core.random import below
 from aorsf._core.state import Node
 
 
+_ROUNDING = 1e-13
+
+
+@inlined
+def _fill_pool(node: Node) -> None:
+    """Lift each candidate just clear of rounding error.
+
+    Rows whose projections are equal on paper then stay together, and a row that lies exactly
+    midway goes left, in whatever order its terms are summed.
+    """
+    model, magnitude = node.model, 0.0
+    for j in range(model.n_columns):
+        magnitude += abs(model.coef[j] * node.sample.x[node.witness[0], model.columns[j]])
+    for i in range(0, node.n_rows, LANES):
+        values = load(node.projection, i)
+        size = magnitude + where(values < 0.0, 0.0 - values, values)
+        store(node.cuts.pool, i, values + _ROUNDING * size)
+
+
 @inlined
 def _draw_candidates(node: Node, n_pool: int) -> int:
     """Move up to eight values out of the pool, and count those that remain."""
@@ -80,8 +99,7 @@ def _midway_to_next(node: Node, value: float) -> float:
 def choose_cut(node: Node) -> bool:
     """Set `node.cut` to the best of `n_split` valid cuts, if its score is high enough."""
     cuts, n_pool, wanted = node.cuts, node.n_rows, node.oblique.n_split
-    for i in range(0, n_pool, LANES):
-        store(cuts.pool, i, load(node.projection, i))
+    _fill_pool(node)
     best_score, best_value = -math.inf, 0.0
     while n_pool > 0:
         n_pool = _draw_candidates(node, n_pool)

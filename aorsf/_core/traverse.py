@@ -18,6 +18,7 @@ class Walk(Struct):
     spare: Ints
     projection: Floats
     pending: Ints
+    stops_at: Bytes  # By node number: splits that count as leaves, for the caller to take.
     leaves: Ints  # Each leaf reached: its NUMBER, and the START and N_ROWS of its run of rows.
 
 
@@ -41,7 +42,7 @@ def select_rows(walk: Walk, tree: int, first_row: int, stop_row: int) -> int:
 
 
 @inlined
-def _note(table: Ints, place: int, number: int, start: int, n_rows: int) -> None:
+def note_run(table: Ints, place: int, number: int, start: int, n_rows: int) -> None:
     table[place, NUMBER], table[place, START], table[place, N_ROWS] = number, start, n_rows
 
 
@@ -50,23 +51,23 @@ def route(walk: Walk, tree: int, number: int, n_rows: int) -> int:
     """Take the first `n_rows` rows from node `number` to their leaves; count those leaves."""
     trees, pending = walk.trees, walk.pending
     root, first_entry = trees.first_node[tree], trees.first_entry[tree]
-    _note(pending, 0, number, 0, n_rows)
+    note_run(pending, 0, number, 0, n_rows)
     n_pending, n_leaves = int(n_rows > 0), 0
     while n_pending > 0:
         n_pending -= 1
         number, start = pending[n_pending, NUMBER], pending[n_pending, START]
         n_rows, at = pending[n_pending, N_ROWS], root + number
         left = trees.child[at]
-        if left == 0:
-            _note(walk.leaves, n_leaves, number, start, n_rows)
+        if (left == 0) | (walk.stops_at[number] != 0):
+            note_run(walk.leaves, n_leaves, number, start, n_rows)
             n_leaves += 1
             continue
         rows, entry = rest(walk.rows, start), first_entry + trees.start[at]
         columns, coefs = rest(trees.key, entry), rest(trees.value, entry)
         project(walk.x, rows, n_rows, columns, coefs, trees.count[at], walk.projection)
         n_left = partition(rows, n_rows, walk.projection, trees.cut[at], walk.spare)
-        _note(pending, n_pending, left + 1, start + n_left, n_rows - n_left)
+        note_run(pending, n_pending, left + 1, start + n_left, n_rows - n_left)
         n_pending += n_left < n_rows
-        _note(pending, n_pending, left, start, n_left)
+        note_run(pending, n_pending, left, start, n_left)
         n_pending += n_left > 0
     return n_leaves

@@ -121,7 +121,8 @@ def grow_batch(node: Node, batch: range, forest: Assembly) -> Iterator[int]:
 
 def new_walk(trees: Trees, x: Floats, n_rows: int, selection: int, in_bag: Bytes | None) -> Walk:
     """Make room for `n_rows` rows of `x` at a time."""
-    n_runs = min(n_rows, largest_tree(trees)) + 2
+    n_nodes = largest_tree(trees)
+    n_runs = min(n_rows, n_nodes) + 2
     return Walk(
         trees=trees,
         x=x,
@@ -131,5 +132,6 @@ def new_walk(trees: Trees, x: Floats, n_rows: int, selection: int, in_bag: Bytes
         spare=ints(n_rows),
         projection=floats(n_rows),
         pending=np.empty((n_runs, 3), np.int32),
+        stops_at=np.zeros(n_nodes, np.uint8),
         leaves=np.empty((n_runs, 3), np.int32),
     )

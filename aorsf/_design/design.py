@@ -136,6 +136,13 @@ class Design:
         values = self._matrix(vectors, columns) if columns else np.empty((len(table.frame), 0))
         return np.array(positions, dtype=np.intp), values
 
+    def conform_column(self, name: Any, values: pd.Series) -> np.ndarray:
+        """Give one variable's values as numbers, or as positions among its training levels."""
+        vectors = Table(values.to_frame(name), "pred_spec").read([str(name)])
+        if missing := find_missing(vectors):
+            raise missing_error(missing, "a grid must be complete")
+        return self.conform(vectors)[str(name)].values
+
     def conform(
         self, vectors: Mapping[str, Vector], impute: Iterable[str] = ()
     ) -> dict[str, Vector]:

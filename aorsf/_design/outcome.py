@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, ClassVar, NamedTuple
 
@@ -195,3 +195,9 @@ def _code(formula: Formula, coding: OutcomeCoding, parts: list[Vector]) -> Outco
             f"but has {listing(_distinct(parts[1].rows(odd)))}; recode it."
         )
     return Survival(time, status.astype(np.int32), name)
+
+
+def outcome_rows(outcome: Outcome, rows: np.ndarray) -> Outcome:
+    arrays = {name: value for name, value in vars(outcome).items() if isinstance(value, np.ndarray)}
+    selected: dict[str, Any] = {name: array[rows] for name, array in arrays.items()}
+    return replace(outcome, **selected)

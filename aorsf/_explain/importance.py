@@ -5,26 +5,27 @@ import pandas as pd
 
 from aorsf._core.jit import Floats
 from aorsf._explain.perturbation import DEFAULT_SCORING, mean_drops
-from aorsf._models.growth import seed_each_tree
-from aorsf._models.oblique import ObliqueModel
-from aorsf._models.oblique_settings import NO_P_VALUES
+from aorsf._models.forest import Forest
+from aorsf._models.model import trees_of
+from aorsf._models.oblique_settings import NO_P_VALUES, check_function
 from aorsf._models.statistics import StatFunction
+from aorsf._runtime.arguments import choice, flag, public
 from aorsf._runtime.threads import Workers
 
 
 def column_importance(
-    fit: ObliqueModel, kind: str, function: StatFunction | None, workers: Workers
+    fit: Forest, kind: str, function: StatFunction | None, workers: Workers
 ) -> Floats:
     """Give each coded column's importance, from the fit if it already holds that."""
-    if kind in fit.column_importance and (kind == "anova" or function is fit.settings.oobag_fun):
+    if kind in fit.column_importance and (kind == "anova" or function is fit.oobag_fun):
         return fit.column_importance[kind]
     if kind == "anova":
         raise ValueError(NO_P_VALUES)
-    seeds = seed_each_tree(fit.tree_seeds, fit.n_tree) if kind == "permute" else None
+    seeds = fit.seeds if kind == "permute" else None
     return mean_drops(fit, seeds, workers, DEFAULT_SCORING[fit.tree_type], function)[0][:, 0]
 
 
-def ranked(fit: ObliqueModel, by_column: Floats, kind: str, group_factors: bool) -> pd.Series:
+def ranked(fit: Forest, by_column: Floats, kind: str, group_factors: bool) -> pd.Series:
     """Label importances and sort them. A factor gets its columns' frequency-weighted mean."""
     labels = [column.term if group_factors else column.name for column in fit.design.columns]
     groups = {label: number for number, label in enumerate(dict.fromkeys(labels))}
@@ -34,3 +35,123 @@ def ranked(fit: ObliqueModel, by_column: Floats, kind: str, group_factors: bool)
     order, names = np.argsort(-values, kind="stable"), list(groups)
     index = pd.Index([names[place] for place in order], name="variable", tupleize_cols=False)
     return pd.Series(values[order], index, name=kind)
+
+
+def ranking_kind(fit: Forest, importance: str | None) -> str:
+    """By default the fit's own importance, or negation if it has none."""
+    trees_of(fit)
+    if not isinstance(fit, Forest):
+        raise TypeError(f"This importance needs a forest, not {type(fit).__name__}.")
+    if importance is None:
+        return "negate" if fit.importance_type == "none" else fit.importance_type
+    return choice("importance", importance, ("anova", "negate", "permute"))
+
+
+@public
+def orsf_vi(
+    fit: Forest,
+    group_factors: bool = True,
+    importance: str | None = None,
+    oobag_fun: StatFunction | None = None,
+    n_thread: int | None = None,
+    verbose_progress: bool | None = None,
+) -> pd.Series:
+    """Give each variable's importance, computing it if the fit does not already hold it.
+
+    Parameters
+    ----------
+    fit : forest
+        A fitted forest. It is left as it is.
+    group_factors : bool
+        True gives a factor the mean of its columns' importances, weighted by the frequencies
+        of their levels. False lists the columns.
+    importance : {"anova", "negate", "permute"}, optional
+        By default the fit's, or negation if it has none.
+    oobag_fun : callable, optional
+        The statistic for negation and permutation, as in `orsf`; by default the fit's. For
+        survival, its ``s_vec`` is one tree's mortality.
+    n_thread, verbose_progress : optional
+        As in `orsf`; by default the fit's.
+
+    Returns
+    -------
+    Series
+        Largest first.
+
+    Examples
+    --------
+    >>> from aorsf import orsf, orsf_vi, pbc_orsf
+    >>> fit = orsf(pbc_orsf, "Surv(time, status) ~ . - id", tree_seeds=1)
+    >>> orsf_vi(fit, importance="permute").index[0]
+    'bili'
+    """
+    kind = ranking_kind(fit, importance)
+    check_function("oobag_fun", oobag_fun)
+    workers = fit.workers.overridden(n_thread, verbose_progress)
+    by_column = column_importance(fit, kind, oobag_fun or fit.oobag_fun, workers)
+    return ranked(fit, by_column, kind, flag("group_factors", group_factors))
+
+
+@public
+def orsf_vi_anova(
+    fit: Forest,
+    group_factors: bool = True,
+    n_thread: int | None = None,
+    verbose_progress: bool | None = None,
+) -> pd.Series:
+    """Give the share of each variable's coefficients that were significant in their nodes.
+
+    `orsf_vi` describes the arguments.
+
+    Examples
+    --------
+    >>> from aorsf import orsf, pbc_orsf
+    >>> fit = orsf(pbc_orsf, "Surv(time, status) ~ . - id", tree_seeds=1)
+    >>> fit.orsf_vi_anova().index[0]
+    'ascites'
+    """
+    return orsf_vi(fit, group_factors, "anova", None, n_thread, verbose_progress)
+
+
+@public
+def orsf_vi_negate(
+    fit: Forest,
+    group_factors: bool = True,
+    oobag_fun: StatFunction | None = None,
+    n_thread: int | None = None,
+    verbose_progress: bool | None = None,
+) -> pd.Series:
+    """Give the trees' mean loss of out-of-bag score when a variable is mirrored about its mean.
+
+    `orsf_vi` describes the arguments.
+
+    Examples
+    --------
+    >>> from aorsf import orsf, pbc_orsf
+    >>> fit = orsf(pbc_orsf, "Surv(time, status) ~ . - id", tree_seeds=1)
+    >>> fit.orsf_vi_negate().index[0]
+    'bili'
+    """
+    return orsf_vi(fit, group_factors, "negate", oobag_fun, n_thread, verbose_progress)
+
+
+@public
+def orsf_vi_permute(
+    fit: Forest,
+    group_factors: bool = True,
+    oobag_fun: StatFunction | None = None,
+    n_thread: int | None = None,
+    verbose_progress: bool | None = None,
+) -> pd.Series:
+    """Give the trees' mean loss of out-of-bag score when a variable is shuffled.
+
+    `orsf_vi` describes the arguments.
+
+    Examples
+    --------
+    >>> from aorsf import orsf, pbc_orsf
+    >>> fit = orsf(pbc_orsf, "Surv(time, status) ~ . - id", tree_seeds=1)
+    >>> fit.orsf_vi_permute().index[0]
+    'bili'
+    """
+    return orsf_vi(fit, group_factors, "permute", oobag_fun, n_thread, verbose_progress)

@@ -1,6 +1,7 @@
 """What every model holds."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from aorsf._core.jit import Bytes, Floats
 from aorsf._core.trees import Trees
 from aorsf._design import Classes, Design, Survival, Training
+from aorsf._models.profiles import Profile, profile_variables
 from aorsf._runtime.threads import Workers
 
 
@@ -50,6 +52,7 @@ class Model:
     horizons: pd.Index | None = None  # The default ones, as the user wrote them.
     trees: Trees | None = None
     in_bag: Bytes | None = None  # None where no tree left a row out.
+    profiles: dict[Any, Profile] | None = None  # Kept in place of `training`.
 
     @property
     def tree_type(self) -> str:
@@ -92,3 +95,15 @@ def bags_of(model: Model, purpose: str) -> Bytes:
             "Sample with replacement, or set sample_fraction below 1."
         )
     return model.in_bag
+
+
+def profiles_of(model: Model, names: list[Any]) -> dict[Any, Profile]:
+    if model.profiles is not None:
+        return {name: model.profiles[name] for name in names}
+    return profile_variables(training_of(model, "Describing its variables"), names)
+
+
+def detach_data(model: Model) -> None:
+    """Drop the training rows, and keep what dependence on new data has to know of them."""
+    model.profiles = profiles_of(model, [variable.name for variable in model.design.variables])
+    model.training = None

@@ -1,19 +1,21 @@
 """An oblique forest's state, and growing it."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeVar
+from dataclasses import dataclass, replace
+from typing import Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from aorsf._core.jit import Floats
+from aorsf._core.jit import Bytes, Floats
 from aorsf._core.state import Node
+from aorsf._core.trees import Trees
 from aorsf._core.workspace import new_node
 from aorsf._design import Training, as_days
 from aorsf._models import oblique_recipe
 from aorsf._models.control import Control
+from aorsf._models.forest import Forest, level_frequencies
 from aorsf._models.growth import Seeds, grow_forest, new_bagging, new_sample, seed_each_tree
-from aorsf._models.model import Model, Response, training_of
+from aorsf._models.model import Response, training_of
 from aorsf._models.oblique_settings import Settings, resolve
 from aorsf._models.ordering import Ordering, order_rows
 from aorsf._models.out_of_bag import Evaluation, evaluate_out_of_bag
@@ -22,11 +24,9 @@ from aorsf._runtime.threads import Workers
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ObliqueModel(Model):
+class ObliqueModel(Forest):
     given: Settings  # As the user gave them, so that an update derives the rest afresh.
     settings: Settings
-    column_shares: Floats  # How much each column counts within its term.
-    column_importance: dict[str, Floats] = field(default_factory=dict)
     importance: pd.Series | None = None
     pred_oobag: Prediction | None = None
     eval_oobag: Evaluation | None = None
@@ -46,7 +46,10 @@ class ObliqueModel(Model):
             horizons=settings.oobag_pred_horizon,
             given=given,
             settings=settings,
-            column_shares=_level_frequencies(training),
+            column_shares=level_frequencies(training),
+            seeds=seed_each_tree(settings.tree_seeds, settings.n_tree),
+            importance_type=settings.importance,
+            oobag_fun=settings.oobag_fun,
         )
 
     @property
@@ -78,16 +81,17 @@ class ObliqueModel(Model):
 _Forest = TypeVar("_Forest", bound=ObliqueModel)
 
 
-def _level_frequencies(training: Training) -> Floats:
-    shares = np.ones(training.x.shape[1])
-    dummies = [j for j, column in enumerate(training.design.columns) if column.is_dummy]
-    shares[dummies] = np.einsum("i,ij->j", training.weights, training.x[:, dummies])
-    return shares
+def check_oblique(fit: object) -> None:
+    if not isinstance(fit, ObliqueModel):
+        raise TypeError(f"fit must be a forest from orsf(), not {type(fit).__name__}.")
 
 
-def _grow(settings: Settings, training: Training, ordering: Ordering, workers: Workers) -> Any:
+def _grow(
+    untrained: ObliqueModel, training: Training, ordering: Ordering
+) -> tuple[Trees, Bytes, Floats]:
+    settings, workers = untrained.settings, untrained.workers
     sample, n_rows = new_sample(training, ordering), len(training.x)
-    seeds = seed_each_tree(settings.tree_seeds, settings.n_tree)
+    seeds = untrained.seeds[: settings.n_tree]
     bagging = new_bagging(n_rows, settings.n_draws(n_rows), settings.sample_with_replacement, seeds)
     limits, recipe = oblique_recipe.new_limits(settings), oblique_recipe.new_recipe(settings)
     oblique = oblique_recipe.new_oblique(settings, training)
@@ -112,7 +116,7 @@ def grow(untrained: _Forest) -> _Forest:
     """Give a copy with its trees and their out-of-bag evaluation."""
     settings, training = untrained.settings, training_of(untrained, "Training")
     ordering = order_rows(training.outcome)
-    trees, in_bag, anova = _grow(settings, training, ordering, untrained.workers)
+    trees, in_bag, anova = _grow(untrained, training, ordering)
     fit = replace(
         untrained,
         trees=trees,

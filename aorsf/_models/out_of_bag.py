@@ -12,7 +12,7 @@ from aorsf._models.model import Model, trees_of
 from aorsf._models.ordering import Ordering
 from aorsf._models.prediction import predict
 from aorsf._models.readout import Prediction, Readout, choose_readout
-from aorsf._models.statistics import STAT_TYPES, StatFunction, harrell_c, score_rows
+from aorsf._models.statistics import StatFunction, harrell_c, score_rows, stat_type
 from aorsf._models.tally import Sums
 from aorsf._runtime.threads import batches
 
@@ -71,10 +71,8 @@ def evaluate_out_of_bag(
     for trees in stages:
         values = sums.add(workers, trees).values()
         history.append(score(training, ordering, readout, values, function))
-    stat_type = STAT_TYPES[model.tree_type] if function is None else "User-specified function"
-    evaluation = Evaluation(
-        np.array(history), stat_type, np.array([trees.stop for trees in stages])
-    )
+    n_trees = np.array([trees.stop for trees in stages])
+    evaluation = Evaluation(np.array(history), stat_type(model.tree_type, function), n_trees)
     if pred_type == "leaf":
         return predict(model, pred_type="leaf", oobag=True, verbose_progress=False), evaluation
     return readout.label(values, model.index), evaluation

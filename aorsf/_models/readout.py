@@ -1,6 +1,6 @@
 """Prediction types: which numbers to read from the leaves, and how to label them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -50,10 +50,14 @@ class Readout:
         distinct = self.columns if self.steps is None else self.steps
         return 1 if distinct is None else len(distinct)
 
+    @property
+    def reader(self) -> Kernel:
+        return READERS[self.response.tree_type][self.pred_type]
+
     def new_leaf(self) -> leaves.Leaf:
         times = self.response.event_times
         return leaves.Leaf(
-            read=READERS[self.response.tree_type][self.pred_type],
+            read=self.reader,
             width=self.width,
             n_times=len(times),
             times=times,
@@ -61,13 +65,22 @@ class Readout:
             out=floats(self.width),
         )
 
-    def finish(self, means: Floats) -> Floats:
-        """Turn the leaves' mean numbers, along the last axis, into the predicted quantity."""
-        return 1.0 - means if self.pred_type == "surv" else means
+    def split(self, most: int) -> list[tuple[slice, "Readout"]]:
+        """Cut many horizons into readouts of at most `most` steps. Classes stay together."""
+        if self.steps is None:
+            return [(slice(None), self)]
+        parts = [slice(first, first + most) for first in range(0, self.width, most)]
+        return [(part, replace(self, steps=self.steps[part])) for part in parts]
 
-    def by_column(self, values: Floats) -> Floats:
-        """Spread the last axis from distinct steps to the horizons asked for."""
-        return values if self.step_of_column is None else values[..., self.step_of_column]
+    def finish(self, sums: Floats, n_trees: Ints | None) -> Floats:
+        """Turn sums over trees, rows x anything x outputs, into the predicted quantity."""
+        if n_trees is not None:
+            sums = sums / np.where(n_trees > 0, n_trees, np.nan)[:, None, None]
+        return 1.0 - sums if self.pred_type == "surv" else sums
+
+    def by_column(self, values: Floats, axis: int = -1) -> Floats:
+        """Spread an axis from distinct steps to the horizons asked for."""
+        return values if self.step_of_column is None else values.take(self.step_of_column, axis)
 
     def label(self, values: Floats, index: pd.Index) -> Prediction:
         if self.pred_type == "class":

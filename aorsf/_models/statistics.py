@@ -12,7 +12,11 @@ from aorsf._design import Classes, Outcome, Survival
 from aorsf._models.ordering import Ordering, dense_ranks
 
 StatFunction = Callable[[np.ndarray, np.ndarray, np.ndarray], Any]
-STAT_TYPES = {"survival": "Harrell's C-index", "classification": "AUC-ROC", "regression": "RSQ"}
+_STAT_TYPES = {"survival": "Harrell's C-index", "classification": "AUC-ROC", "regression": "RSQ"}
+
+
+def stat_type(tree_type: str, function: StatFunction | None) -> str:
+    return _STAT_TYPES[tree_type] if function is None else "User-specified function"
 
 
 def harrell_c(ordering: Ordering, weights: Floats, risk: Floats) -> float:

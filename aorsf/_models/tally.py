@@ -6,7 +6,7 @@ import numpy as np
 
 from aorsf._core.jit import Floats
 from aorsf._core.predict import Tally, tally_trees
-from aorsf._core.traverse import ALL_ROWS
+from aorsf._core.traverse import OUT_OF_BAG
 from aorsf._core.trees import count_trees
 from aorsf._core.workspace import new_walk
 from aorsf._models.model import Model, trees_of
@@ -75,11 +75,9 @@ class Sums:
 
     def values(self) -> Floats:
         """Give rows x columns, or rows x trees x columns; NaN where no tree predicted."""
+        readout, bags = self._readout, self._model.in_bag
         if not self._by_tree:
-            means = self._sums[:, 0] / np.where(self._n_trees > 0, self._n_trees, np.nan)[:, None]
-        else:
-            means = self._sums
-            if self._selection != ALL_ROWS and self._model.in_bag is not None:
-                bagged = np.unpackbits(self._model.in_bag, 1, len(self._x), bitorder="little")
-                means[bagged.T > 0] = np.nan
-        return self._readout.by_column(self._readout.finish(means))
+            return readout.by_column(readout.finish(self._sums, self._n_trees)[:, 0])
+        if self._selection == OUT_OF_BAG and bags is not None:
+            self._sums[np.unpackbits(bags, 1, len(self._x), bitorder="little").T > 0] = np.nan
+        return readout.by_column(readout.finish(self._sums, None))

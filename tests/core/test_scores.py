@@ -135,7 +135,7 @@ def _choose_cut(node: Node) -> float:
 
 def chosen_cuts(root, projection, n_draws):
     root.project(projection)
-    return [root.node.cut if _choose_cut(root.node) else None for _ in range(n_draws)]
+    return [round(root.node.cut, 8) if _choose_cut(root.node) else None for _ in range(n_draws)]
 
 
 def test_cuts_are_midpoints_drawn_evenly_from_the_valid_ones():
@@ -158,7 +158,7 @@ def test_enough_cuts_find_the_best_valid_one(seed):
         if all(side.sum() >= 5 and data.status[side].sum() >= 6 for side in (x <= cut, x > cut))
     ]
     best = max(valid, key=lambda cut: root.scores(x, [cut])[0])
-    assert_allclose(chosen_cuts(root, x, 20), best)
+    assert_allclose(chosen_cuts(root, x, 20), best, atol=1e-8)
 
 
 def test_a_single_valid_cut_among_many_rows_is_found():

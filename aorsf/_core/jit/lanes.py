@@ -116,6 +116,16 @@ def bits(typing: Any, mask: Any) -> Any:
 
 
 @intrinsic
+def mask_of(typing: Any, packed: Any) -> Any:
+    """Unpack an integer's lowest eight bits."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(builder.trunc(args[0], ir.IntType(LANES)), _MASK)
+
+    return _mask(types.int64), emit
+
+
+@intrinsic
 def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """Give `a * b + c`, in one instruction where the processor has it."""
 

@@ -1,0 +1,213 @@
+"""Partial dependence and individual conditional expectations."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from aorsf._core.traverse import IN_BAG, OUT_OF_BAG
+from aorsf._explain.dependence_tables import dependence_table, ice_table, new_rows, training_rows
+from aorsf._models.model import Model
+from aorsf._runtime.arguments import public
+
+_PROBABILITIES = (0.025, 0.5, 0.975)
+_LABELS = ("lwr", "medn", "upr")
+
+
+@public
+def orsf_pd_oob(
+    fit: Model,
+    pred_spec: Any,
+    *,
+    pred_horizon: Any = None,
+    pred_type: str | None = None,
+    expand_grid: bool = True,
+    prob_values: Sequence[float] = _PROBABILITIES,
+    prob_labels: Sequence[str] = _LABELS,
+    boundary_checks: bool = True,
+    n_thread: int | None = None,
+    verbose_progress: bool | None = None,
+) -> pd.DataFrame:
+    """Compute partial dependence from out-of-bag predictions.
+
+    The variables are set to each grid point in every training row, and the predictions are
+    summarised over the rows.
+
+    Parameters
+    ----------
+    fit : model
+        A fitted model.
+    pred_spec : dict, DataFrame or `pred_spec_auto`
+        The values of each variable, or the grid's rows. Transformed terms follow their variable.
+    pred_horizon, pred_type : optional
+        As in `predict`.
+    expand_grid : bool
+        True takes every combination of the values; False, one variable at a time.
+    prob_values, prob_labels : sequences
+        Quantiles of the rows' predictions, and their names. They show how much rows differ,
+        not how certain the mean is.
+    boundary_checks : bool
+        False allows values outside a variable's 10 to 90% range, and late horizons.
+    n_thread, verbose_progress : optional
+        As in `orsf`; by default the fit's.
+
+    Returns
+    -------
+    DataFrame
+        ``pred_horizon`` or ``class``, the variables, ``mean`` and the quantiles. Every row counts
+        once, whatever its weight. With ``expand_grid=False``, ``variable``, ``value`` and
+        ``level`` stand in place of the variables.
+
+    Examples
+    --------
+    >>> from aorsf import orsf, pbc_orsf
+    >>> fit = orsf(pbc_orsf, "Surv(time, status) ~ . - id", n_tree=50)
+    >>> fit.orsf_pd_oob({"bili": [1, 5]}).columns.tolist()
+    ['pred_horizon', 'bili', 'mean', 'lwr', 'medn', 'upr']
+    """
+    return dependence_table(locals(), training_rows(fit, OUT_OF_BAG))
+
+
+@public
+def orsf_pd_inb(
+    fit: Model,
+    pred_spec: Any,
+    *,
+    pred_horizon: Any = None,
+    pred_type: str | None = None,
+    expand_grid: bool = True,
+    prob_values: Sequence[float] = _PROBABILITIES,
+    prob_labels: Sequence[str] = _LABELS,
+    boundary_checks: bool = True,
+    n_thread: int | None = None,
+    verbose_progress: bool | None = None,
+) -> pd.DataFrame:
+    """Compute partial dependence from the trees that were grown on each training row.
+
+    `orsf_pd_oob` describes the arguments and the result.
+
+    Examples
+    --------
+    >>> from aorsf import orsf, pbc_orsf
+    >>> fit = orsf(pbc_orsf, "Surv(time, status) ~ . - id", n_tree=50)
+    >>> fit.orsf_pd_inb({"bili": [1, 5]}).columns.tolist()
+    ['pred_horizon', 'bili', 'mean', 'lwr', 'medn', 'upr']
+    """
+    return dependence_table(locals(), training_rows(fit, IN_BAG))
+
+
+@public
+def orsf_pd_new(
+    fit: Model,
+    pred_spec: Any,
+    new_data: Any,
+    *,
+    pred_horizon: Any = None,
+    pred_type: str | None = None,
+    expand_grid: bool = True,
+    prob_values: Sequence[float] = _PROBABILITIES,
+    prob_labels: Sequence[str] = _LABELS,
+    boundary_checks: bool = True,
+    na_action: str = "fail",
+    n_thread: int | None = None,
+    verbose_progress: bool | None = None,
+) -> pd.DataFrame:
+    """Compute partial dependence over the rows of `new_data`, from all the trees.
+
+    `na_action` is ``"fail"``, ``"omit"`` or ``"impute_meanmode"``. `orsf_pd_oob` describes the
+    other arguments and the result.
+
+    Examples
+    --------
+    >>> from aorsf import orsf, pbc_orsf
+    >>> fit = orsf(pbc_orsf, "Surv(time, status) ~ . - id", n_tree=50)
+    >>> fit.orsf_pd_new({"bili": [1, 5]}, pbc_orsf.head(10)).columns.tolist()
+    ['pred_horizon', 'bili', 'mean', 'lwr', 'medn', 'upr']
+    """
+    return dependence_table(locals(), new_rows(fit, new_data, na_action))
+
+
+@public
+def orsf_ice_oob(
+    fit: Model,
+    pred_spec: Any,
+    *,
+    pred_horizon: Any = None,
+    pred_type: str | None = None,
+    expand_grid: bool = True,
+    boundary_checks: bool = True,
+    n_thread: int | None = None,
+    verbose_progress: bool | None = None,
+) -> pd.DataFrame:
+    """Predict each training row, out of bag, at each point of a grid.
+
+    `orsf_pd_oob` describes the arguments.
+
+    Returns
+    -------
+    DataFrame
+        ``id_variable`` (the grid point), ``id_row`` (the row's index label), ``pred_horizon`` or
+        ``class``, the variables, and ``pred``.
+
+    Examples
+    --------
+    >>> from aorsf import orsf, pbc_orsf
+    >>> fit = orsf(pbc_orsf, "Surv(time, status) ~ . - id", n_tree=50)
+    >>> fit.orsf_ice_oob({"bili": [1, 5]}).shape
+    (552, 5)
+    """
+    return ice_table(locals(), training_rows(fit, OUT_OF_BAG))
+
+
+@public
+def orsf_ice_inb(
+    fit: Model,
+    pred_spec: Any,
+    *,
+    pred_horizon: Any = None,
+    pred_type: str | None = None,
+    expand_grid: bool = True,
+    boundary_checks: bool = True,
+    n_thread: int | None = None,
+    verbose_progress: bool | None = None,
+) -> pd.DataFrame:
+    """Predict each training row at each point of a grid, from the trees grown on it.
+
+    `orsf_pd_oob` describes the arguments, and `orsf_ice_oob` the result.
+
+    Examples
+    --------
+    >>> from aorsf import orsf, pbc_orsf
+    >>> fit = orsf(pbc_orsf, "Surv(time, status) ~ . - id", n_tree=50)
+    >>> fit.orsf_ice_inb({"bili": [1, 5]}).shape
+    (552, 5)
+    """
+    return ice_table(locals(), training_rows(fit, IN_BAG))
+
+
+@public
+def orsf_ice_new(
+    fit: Model,
+    pred_spec: Any,
+    new_data: Any,
+    *,
+    pred_horizon: Any = None,
+    pred_type: str | None = None,
+    expand_grid: bool = True,
+    boundary_checks: bool = True,
+    na_action: str = "fail",
+    n_thread: int | None = None,
+    verbose_progress: bool | None = None,
+) -> pd.DataFrame:
+    """Predict each row of `new_data` at each point of a grid.
+
+    `orsf_pd_new` describes the arguments, and `orsf_ice_oob` the result.
+
+    Examples
+    --------
+    >>> from aorsf import orsf, pbc_orsf
+    >>> fit = orsf(pbc_orsf, "Surv(time, status) ~ . - id", n_tree=50)
+    >>> fit.orsf_ice_new({"bili": [1, 5]}, pbc_orsf.head(10)).shape
+    (20, 5)
+    """
+    return ice_table(locals(), new_rows(fit, new_data, na_action))

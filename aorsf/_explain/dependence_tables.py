@@ -1,0 +1,143 @@
+"""Read a request for dependence or ICE, and lay out its table."""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aorsf._core.jit import Floats
+from aorsf._core.traverse import ALL_ROWS, OUT_OF_BAG
+from aorsf._design import as_days, as_frame
+from aorsf._explain.grid import Population, predict_on_grids, summarise
+from aorsf._explain.pred_spec import every_combination, read_spec
+from aorsf._models.model import Model, bags_of, training_of, trees_of
+from aorsf._models.prediction import NA_ACTIONS
+from aorsf._models.readout import Readout, choose_readout
+from aorsf._runtime.arguments import check_memory, choice, flag, number
+from aorsf._runtime.threads import Workers
+
+
+def training_rows(fit: Model, selection: int) -> Population:
+    trees_of(fit)
+    if selection == OUT_OF_BAG:
+        bags_of(fit, "Out-of-bag dependence")
+    training = training_of(fit, "Dependence without new_data")
+    selection = ALL_ROWS if fit.in_bag is None else selection
+    return Population(training.x, fit.index, selection, functools.cache(training.frame))
+
+
+def new_rows(fit: Model, new_data: Any, na_action: str) -> Population:
+    trees_of(fit)
+    choice("na_action", na_action, NA_ACTIONS)
+    rows = fit.design.encode(new_data, "pass" if na_action == "omit" else na_action)
+    if len(rows.x) == 0:
+        raise ValueError("new_data has no complete rows to predict.")
+    kept = slice(None) if rows.complete is None else rows.complete
+    return Population(rows.x, rows.index[kept], ALL_ROWS, lambda: as_frame(new_data).iloc[kept])
+
+
+def numeric_readout(fit: Model, pred_type: Any, pred_horizon: Any, checks: bool = True) -> Readout:
+    if pred_type in ("class", "leaf"):
+        raise ValueError(f"pred_type {pred_type!r} cannot be averaged; leave pred_type out.")
+    return choose_readout(fit, pred_type, pred_horizon, checks)
+
+
+def output_column(readout: Readout, repeats: int) -> dict[str, Any]:
+    """Label each horizon or class, `repeats` times over."""
+    if readout.columns is None:
+        return {}
+    if readout.response.classes is None:
+        return {"pred_horizon": readout.columns.repeat(repeats)}
+    codes = np.arange(readout.width).repeat(repeats)
+    return {"class": pd.Categorical.from_codes(codes, dtype=readout.response.classes)}
+
+
+@dataclass(frozen=True)
+class _Request:
+    fit: Model
+    population: Population
+    readout: Readout
+    workers: Workers
+    grids: list[pd.DataFrame]
+    points: pd.DataFrame  # As the result shows them.
+
+    @classmethod
+    def read(cls, arguments: dict[str, Any], population: Population, n_kept: int) -> "_Request":
+        """`n_kept` is the result's rows for each grid point and output."""
+        fit, checks = arguments["fit"], flag("boundary_checks", arguments["boundary_checks"])
+        readout = numeric_readout(fit, arguments["pred_type"], arguments["pred_horizon"], checks)
+        spec, is_table = read_spec(fit, arguments["pred_spec"], checks)
+        expands = flag("expand_grid", arguments["expand_grid"]) and not is_table
+        sizes = [len(values) for values in spec.values()]
+        n_points = sizes[0] if is_table else math.prod(sizes) if expands else sum(sizes)
+        n_rows = n_points * n_kept * (1 if readout.columns is None else len(readout.columns))
+        request = f"A grid of {n_points:,} points, for a result of {n_rows:,} rows,"
+        check_memory(2 * n_rows * (len(spec) + 5), request, "Use fewer values in pred_spec.")
+        if is_table or expands:
+            grids = [pd.DataFrame(spec) if is_table else every_combination(spec)]
+            points = grids[0]
+        else:
+            grids = [pd.DataFrame({name: values}) for name, values in spec.items()]
+            points = _one_at_a_time(spec)
+        workers = fit.workers.overridden(arguments["n_thread"], arguments["verbose_progress"])
+        return cls(fit, population, readout, workers, grids, points)
+
+    def values(self, reduce: Any) -> Floats:
+        results = predict_on_grids(
+            self.fit, self.population, self.grids, self.readout, self.workers, reduce
+        )
+        return np.concatenate(results, axis=1)
+
+    def frame(self, point: np.ndarray, before: dict[str, Any], after: dict[str, Any]) -> Any:
+        """Put the grid's columns in the middle; a variable named like another column gets `_`."""
+        variables = {}
+        for name, values in self.points.items():
+            while name in before or name in after or name in variables:
+                name = f"{name}_"
+            variables[name] = values.array.take(point)
+        result = pd.DataFrame(before | variables | after, copy=False)
+        is_grid = self.points is self.grids[0]
+        names = list(variables) if is_grid else [grid.columns[0] for grid in self.grids]
+        result.attrs.update(pred_type=self.readout.pred_type, variables=names)
+        return result
+
+
+def _one_at_a_time(spec: dict[Any, Any]) -> pd.DataFrame:
+    rows = []
+    for name, values in spec.items():
+        if isinstance(values, pd.Categorical) or values.dtype.kind == "b":
+            rows += [(name, math.nan, level) for level in values.tolist()]
+        else:
+            rows += [(name, value, None) for value in as_days(values)]
+    return pd.DataFrame(rows, columns=["variable", "value", "level"], dtype=object).astype(
+        {"value": float}
+    )
+
+
+def dependence_table(arguments: dict[str, Any], population: Population) -> pd.DataFrame:
+    shares = [number("prob_values", share, 0, 1) for share in np.ravel(arguments["prob_values"])]
+    labels = ["mean", *np.ravel(arguments["prob_labels"]).tolist()]
+    if len(labels) != len(shares) + 1 or len({*labels, "class", "pred_horizon"}) < len(labels) + 2:
+        raise ValueError(
+            f"prob_labels must give a distinct new name to each of the {len(shares)} prob_values."
+        )
+    request = _Request.read(arguments, population, 1)
+    values = request.values(summarise(np.array(shares)))
+    n_outputs, n_points, _ = values.shape
+    summaries = dict(zip(labels, values.reshape(-1, len(labels)).T, strict=True))
+    point = np.tile(np.arange(n_points), n_outputs)
+    return request.frame(point, output_column(request.readout, n_points), summaries)
+
+
+def ice_table(arguments: dict[str, Any], population: Population) -> pd.DataFrame:
+    request = _Request.read(arguments, population, len(population.x))
+    values = request.values(lambda by_row: by_row)
+    n_outputs, n_points, n_rows = values.shape
+    point = np.tile(np.arange(n_points).repeat(n_rows), n_outputs)
+    labels = population.index.to_flat_index().take(np.tile(np.arange(n_rows), n_outputs * n_points))
+    identity = {"id_variable": point, "id_row": labels}
+    outputs = output_column(request.readout, n_points * n_rows)
+    return request.frame(point, identity | outputs, {"pred": values.ravel()})

@@ -1,0 +1,48 @@
+"""Where each variable's training values lie, for choosing and checking grids."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aorsf._design import Training, as_days
+
+_QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
+
+
+class Profile(NamedTuple):
+    grid: tuple[Any, ...]  # The automatic one.
+    bounds: tuple[float, float] | None = None  # The 10% and 90% quantiles of a number.
+
+
+def _numeric_profile(values: np.ndarray) -> Profile:
+    quantiles = np.quantile(values, _QUANTILES)
+    bounds = (float(quantiles[0]), float(quantiles[-1]))
+    if (quantiles[1:] > quantiles[:-1]).all():
+        return Profile(tuple(quantiles.tolist()), bounds)
+    distinct, counts = np.unique(values, return_counts=True)
+    commonest = np.argsort(-counts, kind="stable")[: len(_QUANTILES)]
+    return Profile(tuple(np.sort(distinct[commonest]).tolist()), bounds)
+
+
+def profile_variables(training: Training, names: list[Any]) -> dict[Any, Profile]:
+    design, frame, profiles = training.design, None, {}
+    variables = {variable.name: variable for variable in design.variables}
+    plain = {column.name: j for j, column in enumerate(design.columns) if not column.is_dummy}
+    for name in names:
+        variable = variables[name]
+        if variable.levels is not None:
+            profiles[name] = Profile(variable.levels)
+            continue
+        if name in plain and design.columns[plain[name]].variables == (name,):
+            values = training.x[:, plain[name]]
+        else:  # It enters only through transforms.
+            frame = training.frame() if frame is None else frame
+            values = frame[name].to_numpy()
+            values = as_days(values) if values.dtype.kind == "m" else values.astype(float)
+        if variable.kind == "logical":
+            profiles[name] = Profile(tuple(np.unique(values).astype(bool).tolist()))
+        elif str(name) in design.parsed.discrete_names:
+            profiles[name] = Profile(tuple(np.unique(values).tolist()))
+        else:
+            profiles[name] = _numeric_profile(values)
+    return profiles

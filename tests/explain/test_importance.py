@@ -1,0 +1,126 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import aorsf
+from aorsf import orsf, orsf_control
+from tests.support import (
+    FORMULAS,
+    PBC,
+    R_AORSF,
+    TASKS,
+    brute_force_auc,
+    brute_force_c,
+    donor_rows,
+    fit_task,
+    in_bag,
+    simulate,
+    walk_by_hand,
+)
+
+
+def tree_score(outcome, weights, rows, predicted):
+    weights = weights[rows]
+    if outcome.tree_type == "survival":
+        return brute_force_c(outcome.time[rows], outcome.status[rows], predicted[:, 0], weights)
+    if outcome.tree_type == "classification":
+        codes = outcome.codes[rows]
+        return np.mean([brute_force_auc(codes == k, predicted[:, k], weights) for k in set(codes)])
+    y = outcome.values[rows]
+    error = np.average((y - predicted[:, 0]) ** 2, weights=weights)
+    return 1 - error / np.cov(y, aweights=weights, ddof=0)
+
+
+def plain_loop(fit, kind):
+    training, pred_type = fit.training, "mort" if fit.tree_type == "survival" else None
+    x, weights, drops = training.x, training.weights, np.zeros(training.x.shape[1])
+    by_tree = fit.predict(pred_type=pred_type, pred_aggregate=False).reshape(len(x), fit.n_tree, -1)
+    for tree in range(fit.n_tree):
+        value_of = dict(zip(walk_by_hand(fit.trees, tree, x), by_tree[:, tree], strict=True))
+        rows, donors = donor_rows(fit, tree)
+        assert sorted(rows) == sorted(donors) == list(np.flatnonzero(~in_bag(fit)[:, tree]))
+        baseline = tree_score(training.outcome, weights, rows, by_tree[rows, tree])
+        for column, values in enumerate(x.T):
+            changed = x[rows]
+            mirrored = 2 * np.average(values, weights=weights) - values[rows]
+            changed[:, column] = mirrored if kind == "negate" else values[donors]
+            predicted = np.array(
+                [value_of[leaf] for leaf in walk_by_hand(fit.trees, tree, changed)]
+            )
+            drops[column] += baseline - tree_score(training.outcome, weights, rows, predicted)
+    return pd.Series(drops / fit.n_tree, [column.name for column in fit.design.columns])
+
+
+@pytest.mark.parametrize("name", TASKS)
+@pytest.mark.parametrize("kind", ["negate", "permute"])
+def test_equals_a_plain_loop_over_the_trees(name, kind):
+    weights = np.random.default_rng(1).uniform(0.5, 2, 276 if name == "survival" else 333)
+    fit = fit_task(name, n_tree=3, weights=weights)
+    expected = plain_loop(fit, kind)
+    assert_allclose(fit.orsf_vi(False, kind)[expected.index], expected, atol=1e-12)
+    during = fit_task(name, n_tree=3, weights=weights, importance=kind)
+    assert during.importance.equals(fit.orsf_vi(importance=kind))
+    assert during.orsf_vi_anova().equals(fit.importance)
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_a_users_statistic(name):
+    def built_in(y_mat, w_vec, s_vec):
+        if name == "survival":
+            return brute_force_c(*y_mat.T, s_vec, w_vec)
+        if name == "regression":
+            return 1 - np.mean((y_mat - s_vec) ** 2) / y_mat.var()
+        return brute_force_auc(y_mat, s_vec, w_vec)
+
+    fit = fit_task(name, n_tree=4)
+    expected = fit.orsf_vi_permute()
+    doubled = fit.orsf_vi_permute(oobag_fun=lambda *arrays: 2 * built_in(*arrays))
+    assert_allclose(doubled[expected.index], 2 * expected, atol=1e-12)
+    with pytest.raises(ZeroDivisionError):
+        fit.orsf_vi_negate(oobag_fun=lambda *arrays: 1 / 0)
+
+
+def test_a_factor_gets_its_columns_mean_by_frequency():
+    fit, counts = fit_task("survival"), aorsf.pbc_orsf.edema.value_counts()
+    by_column = fit.orsf_vi_anova(group_factors=False)[["edema_0.5", "edema_1"]]
+    assert fit.importance["edema"] == pytest.approx(
+        np.average(by_column, weights=counts[["0.5", "1"]])
+    )
+
+
+def test_negation_ignores_the_reference_level():
+    data = aorsf.pbc_orsf
+    flipped = data.assign(
+        **{
+            name: data[name].cat.reorder_categories(data[name].cat.categories[::-1])
+            for name in ("sex", "ascites")
+        }
+    )
+    first, second = (orsf(frame, PBC, tree_seeds=1).orsf_vi_negate() for frame in (data, flipped))
+    assert_allclose(first[["sex", "ascites"]], second[["sex", "ascites"]], atol=0.001)
+
+
+@pytest.mark.parametrize("key", ["pbc", "ad_data", "penguins_species", "penguins_bill_length"])
+@pytest.mark.parametrize("kind", ["anova", "permute"])
+def test_agrees_with_r(key, kind):
+    data = getattr(aorsf, {"pbc": "pbc_orsf", "ad_data": "ad_data"}.get(key, "penguins"))
+    expected = pd.Series(R_AORSF[key][f"vi_{kind}"])
+    ours = orsf(
+        data, R_AORSF[key]["formula"], n_tree=2000, tree_seeds=1, importance=kind
+    ).importance
+    assert ours[expected.index].corr(expected) >= 0.95
+
+
+@pytest.mark.parametrize("tree_type", FORMULAS)
+@pytest.mark.parametrize("kind", ["anova", "negate", "permute"])
+def test_the_true_variables_rank_first(tree_type, kind):
+    fit = orsf(simulate(tree_type, 500, 12), FORMULAS[tree_type], n_tree=100, tree_seeds=1)
+    assert set(fit.orsf_vi(importance=kind).index[:2]) == {"x0", "x1"}
+
+
+def test_a_fit_without_p_values_ranks_by_negation():
+    fit = fit_task("survival", control=orsf_control("survival", "random"))
+    assert fit.orsf_vi().equals(fit.orsf_vi_negate())
+    with pytest.raises(ValueError, match='"negate" or "permute"'):
+        fit.orsf_vi_anova()

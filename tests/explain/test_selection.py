@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from aorsf import orsf
+from tests.support import FORMULAS, fit_task, oob_stat, simulate
+
+
+@pytest.mark.parametrize("tree_type", FORMULAS)
+def test_the_path_ends_at_the_true_variables(tree_type):
+    fit = orsf(simulate(tree_type, 400, 8), FORMULAS[tree_type], n_tree=100, tree_seeds=1)
+    path = fit.orsf_vs(n_predictor_min=1)
+    assert path["n_predictors"].tolist() == list(range(1, 9))
+    assert path.loc[1, "variables_included"] == ["x0", "x1"]
+    assert path["stat_value_cv"].idxmax() > 0
+    assert (path["stat_value_cv"] - path["stat_value"])[1:].abs().max() < 0.06
+    assert path["stat_value"].iloc[-1] == oob_stat(fit)
+    assert path["predictor_dropped"].iloc[-1] == fit.importance.index[-1]
+    assert path.loc[1, "stat_value"] == oob_stat(fit.orsf_update("~ x0 + x1"))
+    assert path.equals(fit.orsf_vs(n_predictor_min=1, n_thread=1))
+
+
+def test_dropping_several_columns_at_a_time():
+    path = fit_task("survival", importance="none").orsf_vs(n_predictor_drop=4, cv_folds=0)
+    assert path["n_predictors"].tolist() == [3, 6, 10, 14, 18]
+    assert path["stat_value_cv"].isna().all()
+    kept, dropped = path["predictors_included"], path["predictor_dropped"]
+    assert all(set(kept[k + 1]) - set(dropped[k + 1]) == set(kept[k]) for k in range(4))
+    assert len(path["variables_included"].iloc[-1]) == 17
+
+
+def test_only_cross_validation_sees_that_noise_is_noise():
+    paths = [
+        orsf(data, "y ~ .", n_tree=200, tree_seeds=1).orsf_vs(n_predictor_drop=5)
+        for data in (simulate("classification", 150, 100, seed, lambda x: 0) for seed in range(4))
+    ]
+    assert np.mean([path["stat_value_cv"].mean() for path in paths]) == pytest.approx(0.5, abs=0.05)
+    assert np.mean([path["stat_value"].max() for path in paths]) > 0.68
+
+
+@pytest.mark.parametrize("options", [{"cv_folds": 1}, {"n_predictor_min": 19}, {"cv_folds": 999}])
+def test_bad_settings(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        fit_task("survival").orsf_vs(**options)
