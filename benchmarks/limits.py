@@ -86,9 +86,27 @@ def growth() -> Iterator[Check]:
             yield Check(name, speed_up, at_least=1.8)
 
 
+def interpretation() -> Iterator[Check]:
+    calls: dict[str, Callable[[Any], Any]] = {
+        "permute": lambda fit: fit.orsf_vi_permute(),
+        "negate": lambda fit: fit.orsf_vi_negate(),
+        "pd_oob, 5 x 5": lambda fit: fit.orsf_pd_oob(["x1", "x2"]),
+        "ice_oob": lambda fit: fit.orsf_ice_oob("x1"),
+        "summarize_uni, 5": lambda fit: fit.orsf_summarize_uni(5),
+        "vint, 4": lambda fit: fit.orsf_vint(["x1", "x2", "x5", "x6"]),
+        "vs, by 10": lambda fit: fit.orsf_vs(10, 10, cv_folds=0),
+    }
+    forests = [simulated("survival", n, n_tree=20) for n in (5_000, 50_000)]
+    few, many = (forest.fit(forest.data(), 1) for forest in forests)
+    for name, call in calls.items():
+        ratio = median_seconds(partial(call, many))[0] / median_seconds(partial(call, few))[0]
+        yield Check(f"{name}: time at 50,000 over 5,000 survival rows", ratio, at_most=18)
+
+
 # Memory runs before growth, because on Linux a child's peak starts from its parent's.
 SECTIONS: dict[str, Callable[[], Iterator[Check]]] = {
     "startup": startup,
     "memory": memory,
     "growth": growth,
+    "interpretation": interpretation,
 }

@@ -14,9 +14,9 @@ from aorsf._runtime.arguments import public, whole_number
 
 def _rule(coefficients: dict[Any, float], cut: float) -> str:
     terms = (
-        f"{'-' if coef < 0 else '+'} {abs(coef):.3g}*{name}" for name, coef in coefficients.items()
+        f"{'-' if coef < 0 else '+'} {abs(coef):.5g}*{name}" for name, coef in coefficients.items()
     )
-    return f"{' '.join(terms).removeprefix('+ ')} <= {cut:.4g}"
+    return f"{' '.join(terms).removeprefix('+ ')} <= {cut:.6g}"
 
 
 class _Tree:
