@@ -27,6 +27,7 @@ from aorsf._models.control import (
 )
 from aorsf._models.prediction import predict
 from aorsf._models.scaling import orsf_scale_cph, orsf_unscale_cph
+from aorsf.boosting import GradientBoosting, gbm, gbm_perf, summary
 from aorsf.methods import orsf_summarize_uni
 from aorsf.oblique import ObliqueForest, orsf, orsf_time_to_train, orsf_train, orsf_update
 
@@ -37,8 +38,11 @@ penguins: pd.DataFrame
 penguins_orsf: pd.DataFrame
 
 __all__ = [
+    "GradientBoosting",
     "ObliqueForest",
     "ad_data",
+    "gbm",
+    "gbm_perf",
     "orsf",
     "orsf_control",
     "orsf_control_classification",
@@ -67,6 +71,7 @@ __all__ = [
     "penguins_orsf",
     "pred_spec_auto",
     "predict",
+    "summary",
 ]
 
 _ON_DEMAND = ("plot",)  # Their dependencies are slow to import.

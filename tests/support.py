@@ -8,7 +8,7 @@ import pandas as pd
 
 import aorsf
 from aorsf._core.state import Bagging
-from aorsf._core.workspace import new_node
+from aorsf._core.workspace import add_model, new_node
 from aorsf._models import oblique_recipe
 from aorsf._models.growth import new_sample
 from aorsf._models.ordering import order_rows
@@ -100,9 +100,9 @@ class Root:
         oblique.mtry = self.n_columns
         self.recipe = oblique_recipe.new_recipe(fit.settings)
         limits = oblique_recipe.new_limits(fit.settings)
-        node = self.node = new_node(
-            new_sample(training, ordering), Bagging(), limits, oblique, self.recipe
-        )
+        sample = new_sample(training, ordering, ordering.rows)
+        node = self.node = new_node(sample, Bagging(), limits, self.recipe, oblique=oblique)
+        add_model(node, self.n_columns)
         node.n_rows = self.n_rows
         node.order[: self.n_rows] = np.arange(self.n_rows)
         node.bag_weight[: self.n_rows] = training.weights[self.rows]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from aorsf._core.trees import ENTRY_FIELDS, NODE_FIELDS, Trees
+from aorsf._core.trees import ENTRY_FIELDS, NODE_FIELDS, Trees, first_trees
 
 Arrays = Mapping[str, np.ndarray]
 _RUNS = {"first_node": NODE_FIELDS, "first_entry": ENTRY_FIELDS}
@@ -46,7 +46,4 @@ class Assembly:
         self._n_joined = stop
 
     def finish(self) -> Trees:
-        arrays = dict(self._arrays)
-        for offsets, names in _RUNS.items():
-            arrays.update({name: arrays[name][: arrays[offsets][-1]] for name in names})
-        return Trees(**arrays)
+        return first_trees(Trees(**self._arrays), self._n_trees)

@@ -22,7 +22,7 @@ from aorsf._core.jit import (
 )
 from aorsf._core.random import below
 from aorsf._core.state import Node
-
+from aorsf._core.trees import midpoint
 
 _ROUNDING = 1e-13
 
@@ -90,9 +90,7 @@ def _midway_to_next(node: Node, value: float) -> float:
         others = load(node.projection, i)
         closer = (others > value) & (others < nearest) & (lane_numbers() < node.n_rows - i)
         nearest = where(closer, others, nearest)
-    following = smallest(nearest)
-    midpoint = 0.5 * value + 0.5 * following
-    return midpoint if midpoint < following else value
+    return midpoint(value, smallest(nearest))
 
 
 @inlined
@@ -118,5 +116,5 @@ def choose_cut(node: Node) -> bool:
         n_pool = _prune_pool(node, n_pool, low, high) if wanted > 0 else 0
     if best_score < node.limits.split_min_stat:
         return False
-    node.cut = _midway_to_next(node, best_value)
+    node.cut, node.gain = _midway_to_next(node, best_value), best_score
     return True

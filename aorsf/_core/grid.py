@@ -11,6 +11,7 @@ from aorsf._core.jit import (
     Ints,
     Longs,
     Struct,
+    Table,
     bits,
     inlined,
     kernel,
@@ -22,7 +23,7 @@ from aorsf._core.jit import (
 )
 from aorsf._core.leaves import Leaf, read_leaf
 from aorsf._core.traverse import N_ROWS, NUMBER, START, Walk, note_run, route, select_rows
-from aorsf._core.trees import project
+from aorsf._core.trees import LINEAR, count_columns, look_up_levels, project
 
 MOST_POINTS = 64
 NOT_IN_GRID = -1
@@ -36,7 +37,7 @@ class Fan(Struct):
     first_tree: int
     stop_tree: int
     n_points: int
-    grid: Floats  # Points x the grid's columns.
+    grid: Table  # Points x the grid's columns.
     slot_of: Ints  # For each column of x, its place among those, or NOT_IN_GRID.
     points: Ints  # 0, 1, 2, ...
     sums: Floats  # Rows x (outputs x points, padded to whole vectors).
@@ -65,8 +66,8 @@ def _mark_forks(fan: Fan, tree: int) -> None:
     root = trees.first_node[tree]
     for number in range(trees.first_node[tree + 1] - root):
         columns = rest(trees.key, trees.first_entry[tree] + trees.start[root + number])
-        n_terms, reads_grid = trees.count[root + number] * (trees.child[root + number] != 0), False
-        for term in range(n_terms):
+        reads_grid = False
+        for term in range(count_columns(trees, root + number)):
             reads_grid |= fan.slot_of[columns[term]] != NOT_IN_GRID
         fan.walk.stops_at[number] = reads_grid
 
@@ -75,24 +76,27 @@ def _mark_forks(fan: Fan, tree: int) -> None:
 def _project_parts(fan: Fan, tree: int, at: int, rows: Ints, n_rows: int) -> None:
     walk, trees, n_own, n_grid = fan.walk, fan.walk.trees, 0, 0
     first = trees.first_entry[tree] + trees.start[at]
-    for entry in range(first, first + trees.count[at]):
+    for entry in range(first, first + count_columns(trees, at)):
         column, coef = trees.key[entry], trees.value[entry]
         slot = fan.slot_of[column]
         fan.row_columns[n_own], fan.row_coefs[n_own] = column, coef
         fan.grid_slots[n_grid], fan.grid_coefs[n_grid] = slot, coef
         n_own, n_grid = n_own + (slot == NOT_IN_GRID), n_grid + (slot != NOT_IN_GRID)
     project(walk.x, rows, n_rows, fan.row_columns, fan.row_coefs, n_own, walk.projection)
-    project(
-        fan.grid, fan.points, fan.n_points, fan.grid_slots, fan.grid_coefs, n_grid, fan.grid_part
-    )
+    grid, points, slots, out = fan.grid, fan.points, fan.grid_slots, fan.grid_part
+    if trees.kind[at] == LINEAR:
+        project(grid, points, fan.n_points, slots, fan.grid_coefs, n_grid, out)
+    else:
+        keys, values = rest(trees.key, first), rest(trees.value, first)
+        look_up_levels(grid, points, fan.n_points, slots[0], keys, values, trees.count[at], out)
 
 
 @inlined
-def _push_list(fan: Fan, number: int, rows: Ints, n_rows: int, flip: int) -> None:
-    """List the rows that have grid points on one side: `flip` is 0 for left, or -1."""
+def _push_list(fan: Fan, number: int, rows: Ints, n_rows: int, flip: int, points: int) -> None:
+    """List the rows that have any of `points` on one side: `flip` is 0 for left, or -1."""
     start = stop = fan.n_items
     for i in range(n_rows):
-        going = fan.bits_of[rows[i] - fan.first_row] & (fan.left_bits[i] ^ flip)
+        going = fan.bits_of[rows[i] - fan.first_row] & (fan.left_bits[i] ^ flip) & points
         fan.item_row[stop], fan.item_bits[stop] = rows[i], going
         stop += going != 0
     note_run(fan.lists, fan.n_lists, number, start, stop - start)
@@ -106,12 +110,16 @@ def _fork(fan: Fan, tree: int, number: int, rows: Ints, n_rows: int) -> None:
     _project_parts(fan, tree, at, rows, n_rows)
     for i in range(n_rows):
         fan.left_bits[i] = 0
+    known = 0  # A level that the node never saw is missing.
     for point in range(0, fan.n_points, LANES):
         grid_part = load(fan.grid_part, point)
+        known |= bits(grid_part == grid_part) << point
         for i in range(n_rows):
             fan.left_bits[i] |= bits(fan.walk.projection[i] + grid_part <= trees.cut[at]) << point
-    _push_list(fan, trees.child[at] + 1, rows, n_rows, -1)
-    _push_list(fan, trees.child[at], rows, n_rows, 0)
+    if fan.walk.meets_missing:
+        _push_list(fan, trees.missing[at], rows, n_rows, -1, ~known)
+    _push_list(fan, trees.child[at] + 1, rows, n_rows, -1, known)
+    _push_list(fan, trees.child[at], rows, n_rows, 0, known)
 
 
 @inlined

@@ -3,8 +3,7 @@
 from aorsf._core.cuts import choose_cut
 from aorsf._core.jit import LANES, bits, inlined, kernel, lane_numbers, rest, run, take_rows
 from aorsf._core.random import below
-from aorsf._core.state import Node, rows_of, write_entry
-from aorsf._core.trees import project
+from aorsf._core.state import Node, project_written, rows_of, write_entry
 
 # Critical values are tabled for up to this many degrees of freedom; entry 0 is the limit.
 TABLED_DEGREES = 512
@@ -41,14 +40,13 @@ def _draw_columns(node: Node, wanted: int) -> int:
 
 @inlined
 def _write_direction(node: Node) -> None:
-    """Store the nonzero coefficients, and project the node's rows as prediction will."""
+    """Store the nonzero coefficients, and project the node's rows on them."""
     model, n_terms = node.model, 0
     for j in range(model.n_columns):
         write_entry(node, n_terms, model.columns[j], model.coef[j])
         n_terms += model.coef[j] != 0.0
     node.n_written = n_terms
-    columns, coefs = rest(node.out.key, node.n_entries), rest(node.out.value, node.n_entries)
-    project(node.sample.x, rows_of(node), node.n_rows, columns, coefs, n_terms, node.projection)
+    project_written(node, rows_of(node), node.n_rows)
 
 
 @inlined

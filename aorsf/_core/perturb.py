@@ -1,74 +1,29 @@
 """How much each tree's out-of-bag score drops when a column is shuffled or negated.
 
-Only rows whose path uses the column can change leaf, and only from the first node that uses
-it. The traversal leaves each node's rows in one run, so just those runs are routed again.
+A row can change leaf only from the first split at which it changes side. The traversal leaves
+each node's rows in one run, so those rows are found with one term's change to the stored
+projections, and only they are routed again, as edited copies, many columns at a time.
 """
 
 import math
 
-from aorsf._core.concordance import Pairs
-from aorsf._core.jit import Floats, Ints, Longs, Step, Struct, inlined, kernel, rest, run
-from aorsf._core.leaves import Leaf, read_leaf
-from aorsf._core.random import Stream, below, reseed
-from aorsf._core.traverse import N_ROWS, NUMBER, START, Walk, is_in_bag, route
-
-NONE = -1
-
-
-class Trial(Struct):
-    """One thread's workspace. Its walk has a private copy of `x` to perturb."""
-
-    walk: Walk
-    leaf: Leaf
-    stream: Stream
-    pairs: Pairs  # The tree's out-of-bag rows, by position.
-    prepare: Step  # What `score` needs, once a tree.
-    score: Step  # Fill `scores` from `leaf_at`; give 1.
-    n_scores: int
-    scores: Floats
-    baseline: Floats
-    drops: Floats  # Columns x scores, summed over the batch of trees.
-    squared_drops: Floats
-    first_tree: int
-    stop_tree: int
-
-    # The training rows.
-    n_rows: int
-    x: Floats
-    order: Ints
-    key: Ints  # In that order.
-    weight: Floats
-    y: Floats
-    shuffles: bool
-    centre: Floats  # To negate about.
-    seeds: Longs
-
-    # The tree's out-of-bag rows.
-    row_at: Ints
-    position_of: Ints
-    donor_at: Ints
-    leaf_at: Ints
-    home_at: Ints  # The leaf when nothing is perturbed.
-    routed: Ints  # Rows as the traversal left them.
-    last_column: Ints  # By place in `routed`: the last column for which it was rerouted.
-
-    # The tree's nodes.
-    n_nodes: int
-    n_leaves: int
-    leaves: Ints
-    values: Floats  # Outputs x nodes.
-    ranks: Ints
-    spare: Ints
-    tallies: Floats
-    run_start: Ints
-    run_length: Ints
-
-    # The splits that use each column, as linked lists from the root down.
-    n_used: int
-    used: Ints
-    first_use: Ints
-    next_use: Ints
-    use_node: Ints
+from aorsf._core.jit import (
+    LANES,
+    bits,
+    inlined,
+    kernel,
+    lane_numbers,
+    load,
+    rest,
+    run,
+    store,
+    take_rows,
+)
+from aorsf._core.leaves import read_leaf
+from aorsf._core.perturb_state import NONE, Trial
+from aorsf._core.random import below, reseed
+from aorsf._core.traverse import N_ROWS, NUMBER, START, is_in_bag, route, select_rows
+from aorsf._core.trees import LINEAR, count_columns, project
 
 
 @inlined
@@ -118,13 +73,34 @@ def _route_unperturbed(trial: Trial, tree: int) -> None:
         for place in range(start, start + trial.run_length[number]):
             row = walk.rows[place]
             trial.routed[place], trial.last_column[place] = row, NONE
+            trial.routed_donor[place] = trial.donor_at[trial.position_of[row]]
             trial.home_at[trial.position_of[row]] = trial.leaf_at[trial.position_of[row]] = number
+
+
+@inlined
+def _store_projections(trial: Trial, at: int, entry: int, number: int, used: int) -> int:
+    trees, count = trial.walk.trees, trial.run_length[number]
+    if trees.kind[at] != LINEAR or used + count > trial.projection_room:
+        trial.projected_at[number] = NONE
+        return used
+    rows, out = rest(trial.routed, trial.run_start[number]), rest(trial.projections, used)
+    project(
+        trial.walk.x,
+        rows,
+        count,
+        rest(trees.key, entry),
+        rest(trees.value, entry),
+        trees.count[at],
+        out,
+    )
+    trial.projected_at[number] = used
+    return used + count
 
 
 @inlined
 def _list_uses(trial: Trial, tree: int) -> None:
     """Go from the leaves up, joining the children's runs and listing each split's columns."""
-    trees, n_uses = trial.walk.trees, 0
+    trees, n_uses, n_projected = trial.walk.trees, 0, 0
     trial.n_used = 0
     for number in range(trial.n_nodes - 1, -1, -1):
         at = trees.first_node[tree] + number
@@ -133,9 +109,10 @@ def _list_uses(trial: Trial, tree: int) -> None:
             continue
         trial.run_start[number] = min(trial.run_start[left], trial.run_start[left + 1])
         trial.run_length[number] = trial.run_length[left] + trial.run_length[left + 1]
-        columns = rest(trees.key, trees.first_entry[tree] + trees.start[at])
-        for term in range(trees.count[at]):
-            column = columns[term]
+        first = trees.first_entry[tree] + trees.start[at]
+        n_projected = _store_projections(trial, at, first, number, n_projected)
+        for entry in range(first, first + count_columns(trees, at)):
+            column, trial.use_coef[n_uses] = trees.key[entry], trees.value[entry]
             trial.used[trial.n_used] = column
             trial.n_used += trial.first_use[column] == NONE
             trial.use_node[n_uses], trial.next_use[n_uses] = number, trial.first_use[column]
@@ -144,46 +121,100 @@ def _list_uses(trial: Trial, tree: int) -> None:
 
 
 @inlined
-def _reroute(trial: Trial, tree: int, number: int, column: int) -> int:
-    """Route a node's rows with the column perturbed, and count those that change leaf."""
-    walk, start, n_moved = trial.walk, trial.run_start[number], 0
-    for i in range(trial.run_length[number]):
-        row = walk.rows[i] = trial.routed[start + i]
-        trial.last_column[start + i] = column
-        if trial.shuffles:
-            walk.x[row, column] = trial.x[trial.donor_at[trial.position_of[row]], column]
-        else:
-            walk.x[row, column] = 2.0 * trial.centre[column] - trial.x[row, column]
-    for reached in range(route(walk, tree, number, trial.run_length[number])):
-        leaf, rows = walk.leaves[reached, NUMBER], rest(walk.rows, walk.leaves[reached, START])
-        for i in range(walk.leaves[reached, N_ROWS]):
-            position = trial.position_of[rows[i]]
-            walk.x[rows[i], column] = trial.x[rows[i], column]
-            n_moved += leaf != trial.home_at[position]
-            trial.leaf_at[position] = leaf
-    return n_moved
+def _changes_side(trial: Trial, number: int, cut: float, column: int, coef: float, i: int) -> int:
+    """Give a bit for each of eight rows of the node's run that may now go the other way."""
+    if trial.projected_at[number] == NONE:
+        return 255
+    place = trial.run_start[number] + i
+    before = load(trial.projections, trial.projected_at[number] + i)
+    old = take_rows(trial.walk.x, rest(trial.routed, place), column)
+    if trial.shuffles:
+        new = take_rows(trial.walk.x, rest(trial.routed_donor, place), column)
+    else:
+        new = 2.0 * trial.centre[column] - old
+    return bits(before <= cut) ^ bits(before - coef * old + coef * new <= cut)
 
 
 @inlined
-def _try_column(trial: Trial, tree: int, column: int) -> bool:
-    use, n_moved = trial.first_use[column], 0
+def _copy_row(trial: Trial, place: int, column: int) -> None:
+    x, row = trial.walk.x, trial.routed[place]
+    source, copy = rest(x, (row, 0)), rest(trial.copies.x, (trial.n_copies, 0))
+    if trial.n_columns > LANES * trial.n_used:
+        for k in range(trial.n_used):
+            copy[trial.used[k]] = source[trial.used[k]]
+    else:
+        for at in range(0, trial.n_columns - LANES, LANES):
+            store(copy, at, load(source, at))
+        for at in range(max(trial.n_columns - 1, 0) & -LANES, trial.n_columns):
+            copy[at] = source[at]
+    mirrored = 0.0 if trial.shuffles else 2.0 * trial.centre[column] - source[column]
+    copy[column] = x[trial.routed_donor[place], column] if trial.shuffles else mirrored
+    trial.copy_position[trial.n_copies] = trial.position_of[row]
+    trial.n_copies += 1
+
+
+@inlined
+def _copy_changers(trial: Trial, tree: int, column: int) -> None:
+    """Copy each row that changes side at any split on the column, once."""
+    trees, places, count, use = trial.walk.trees, trial.walk.rows, 0, trial.first_use[column]
     trial.first_use[column] = NONE
     while use != NONE:
         number = trial.use_node[use]
-        if trial.last_column[trial.run_start[number]] != column:  # No ancestor has done it.
-            n_moved += _reroute(trial, tree, number, column)
+        cut, length = trees.cut[trees.first_node[tree] + number], trial.run_length[number]
+        for i in range(0, length, LANES):
+            changing = _changes_side(trial, number, cut, column, trial.use_coef[use], i)
+            changing &= bits(lane_numbers() < length - i)
+            first = trial.run_start[number] + i
+            for lane in range(LANES):
+                is_new = (changing >> lane) & (trial.last_column[first + lane] != column)
+                places[count], count = first + lane, count + is_new
+                trial.last_column[first + lane] += is_new * (
+                    column - trial.last_column[first + lane]
+                )
         use = trial.next_use[use]
-    if n_moved == 0:
-        return True
+    for k in range(count):
+        _copy_row(trial, places[k], column)
+
+
+@inlined
+def _route_copies(trial: Trial, tree: int) -> None:
+    walk = trial.copies
+    for reached in range(route(walk, tree, 0, select_rows(walk, tree, 0, trial.n_copies))):
+        rows = rest(walk.rows, walk.leaves[reached, START])
+        for i in range(walk.leaves[reached, N_ROWS]):
+            trial.copy_leaf[rows[i]] = walk.leaves[reached, NUMBER]
+
+
+@inlined
+def _score_column(trial: Trial, column: int, start: int, stop: int) -> bool:
+    for copy in range(start, stop):
+        trial.leaf_at[trial.copy_position[copy]] = trial.copy_leaf[copy]
     succeeded = run(trial.score, trial) == 1.0
     for j in range(trial.n_scores):
         drop = trial.baseline[j] - trial.scores[j]
         if not math.isnan(drop):  # Too few out-of-bag rows for a score: no evidence either way.
             trial.drops[column, j] += drop
             trial.squared_drops[column, j] += drop * drop
-    for position in range(trial.pairs.n_rows):
-        trial.leaf_at[position] = trial.home_at[position]
+    for copy in range(start, stop):
+        trial.leaf_at[trial.copy_position[copy]] = trial.home_at[trial.copy_position[copy]]
     return succeeded
+
+
+@inlined
+def _try_columns(trial: Trial, tree: int) -> bool:
+    n_copied = 0
+    while n_copied < trial.n_used:
+        first, start, trial.n_copies = n_copied, 0, 0
+        while n_copied < trial.n_used and trial.n_copies <= trial.copy_room:
+            _copy_changers(trial, tree, trial.used[n_copied])
+            trial.copies_stop[n_copied], n_copied = trial.n_copies, n_copied + 1
+        _route_copies(trial, tree)
+        for k in range(first, n_copied):
+            stop = trial.copies_stop[k]
+            if stop > start and not _score_column(trial, trial.used[k], start, stop):
+                return False
+            start = stop
+    return True
 
 
 @kernel
@@ -202,7 +233,6 @@ def perturb_trees(trial: Trial) -> float:
             return 0
         for j in range(trial.n_scores):
             trial.baseline[j] = trial.scores[j]
-        for place in range(trial.n_used):
-            if not _try_column(trial, tree, trial.used[place]):
-                return 0
+        if not _try_columns(trial, tree):
+            return 0
     return 1

@@ -1,10 +1,12 @@
 """The records that the grower and its steps share."""
 
-from aorsf._core.jit import Bytes, Floats, Ints, Longs, Step, Struct, inlined, rest
+from aorsf._core.axis_state import Axis, Bins
+from aorsf._core.jit import Bytes, Floats, Ints, Longs, Step, Struct, Table, inlined, rest
 from aorsf._core.random import Stream
-from aorsf._core.trees import Trees
+from aorsf._core.trees import Trees, project_split
 
 CENSORED = -1
+NUMBER, START, N_ROWS, N_CONSTANT, DEPTH = range(5)  # Columns of `Node.pending`.
 
 
 class Sample(Struct):
@@ -17,18 +19,24 @@ class Sample(Struct):
     n_rows: int
     n_columns: int
     n_classes: int
-    x: Floats
+    x: Table
     key: Ints  # Class, or index of the event time, or CENSORED.
     y: Floats  # Regression only.
     weight: Floats
-    unit: Ints  # What the bag draws: the row's place in the caller's data.
+    unit: Ints  # What the bag draws to get this row.
 
 
 class Bagging(Struct):
-    n_draws: int
+    """Bags are drawn from units, which are numbered stratum by stratum."""
+
+    n_strata: int
+    first_unit: Ints  # For each stratum, and one more for the end.
+    n_draws: Ints
     with_replacement: bool
     seeds: Longs
-    in_bag: Bytes  # Trees x units, eight units a byte, lowest bit first.
+    n_recorded: int
+    unit_of: Ints  # For each recorded row, in the caller's order.
+    in_bag: Bytes  # Trees x those rows, eight a byte, lowest bit first.
 
 
 class Limits(Struct):
@@ -39,6 +47,8 @@ class Limits(Struct):
     split_min_obs: float
     split_min_events: float
     split_min_stat: float
+    max_depth: int
+    max_splits: int
 
 
 class Oblique(Struct):
@@ -65,10 +75,13 @@ class Oblique(Struct):
 class Recipe(Struct):
     """The steps in which one kind of tree differs from another. Each takes the `Node`."""
 
+    rank_pending: Step  # Set `priority` for the new pending nodes. Unset: depth first.
     open_node: Step  # Gather the outcome; give the support for a split, or 0 for a leaf.
     write_leaf: Step
     find_split: Step  # Write the entries, `cut` and `projection`; give 1, or 0 for a leaf.
-    prepare_rule: Step  # What `score_cuts` needs, once a node.
+    prepare_rule: Step  # What the split rule needs, once a node.
+    scan_cuts: Step  # Axis splits: fill the `Scan` along `ordered`.
+    split_levels: Step  # Axis splits: search the subsets of a factor, where no order will do.
     score_cuts: Step
     find_direction: Step  # Fill `coef` for the drawn `columns`.
     user_direction: Step
@@ -132,6 +145,8 @@ class Node(Struct):
     bagging: Bagging
     limits: Limits
     oblique: Oblique
+    axis: Axis
+    bins: Bins
     recipe: Recipe
     stream: Stream
     events: Events
@@ -148,6 +163,7 @@ class Node(Struct):
     node_room: int
     entry_room: int
     abandoned: bool
+    work_per_row: int
 
     # The tree.
     draws: Ints
@@ -155,10 +171,15 @@ class Node(Struct):
     order: Ints  # In-bag rows; each node is a run of them.
     spare: Ints
     pending: Ints
+    priority: Floats
     n_pending: int
+    n_unranked: int
+    n_splits: int
     column_pool: Ints  # Its first `n_constant` columns do not vary in the node.
 
     # The node. Arrays go by position in its run of rows.
+    number: int
+    depth: int
     start: int
     n_rows: int
     n_constant: int
@@ -175,7 +196,11 @@ class Node(Struct):
     witness: Ints  # The rows among which a column has to vary.
     n_witnesses: int
     projection: Floats
+    kind: int
     cut: float
+    gain: float
+    has_third_child: bool  # For missing values, of which there are `n_missing`.
+    n_missing: int
     n_written: int  # Entries that the last step wrote at `n_entries`.
 
 
@@ -188,3 +213,11 @@ def rows_of(node: Node) -> Ints:
 def write_entry(node: Node, place: int, key: int, value: float) -> None:
     node.out.key[node.n_entries + place] = key
     node.out.value[node.n_entries + place] = value
+
+
+@inlined
+def project_written(node: Node, rows: Ints, n_rows: int) -> None:
+    """Project rows on the split just written, exactly as prediction will."""
+    keys, values = rest(node.out.key, node.n_entries), rest(node.out.value, node.n_entries)
+    x, count = node.sample.x, node.n_written
+    project_split(x, rows, n_rows, node.kind, keys, values, count, node.projection)

@@ -70,8 +70,8 @@ def write_hazards(node: Node) -> None:
     node.n_written = n_steps
 
 
-@kernel
-def prepare_logrank(node: Node) -> None:
+@inlined
+def fill_logrank_terms(node: Node) -> None:
     """Put each time's hazard and hypergeometric factor at the last row of its risk set."""
     cuts = node.cuts
     _clear(cuts.signal, node.n_rows)
@@ -84,6 +84,11 @@ def prepare_logrank(node: Node) -> None:
         last, per_head = node.events.tie_stop[event] - 1, 1.0 / at_risk
         cuts.signal[last] = deaths * per_head
         cuts.variance_factor[last] = deaths * per_head * per_head * tie_correction
+
+
+@kernel
+def prepare_logrank(node: Node) -> None:
+    fill_logrank_terms(node)
 
 
 @kernel

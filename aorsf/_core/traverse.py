@@ -1,7 +1,9 @@
 """The one traversal: send a block of rows down a tree by partitioning their indices."""
 
-from aorsf._core.jit import Bytes, Floats, Ints, Struct, inlined, rest
-from aorsf._core.trees import Trees, partition, project
+import math
+
+from aorsf._core.jit import Bytes, Floats, Ints, Struct, Table, inlined, rest
+from aorsf._core.trees import Trees, partition, project_split
 
 ALL_ROWS, OUT_OF_BAG, IN_BAG = range(3)
 NUMBER, START, N_ROWS = range(3)
@@ -11,7 +13,8 @@ class Walk(Struct):
     """One thread's rows on their way through the trees."""
 
     trees: Trees
-    x: Floats
+    x: Table
+    meets_missing: bool  # Whether any projection can be NaN.
     in_bag: Bytes
     selection: int
     rows: Ints
@@ -47,6 +50,14 @@ def note_run(table: Ints, place: int, number: int, start: int, n_rows: int) -> N
 
 
 @inlined
+def _divide(walk: Walk, at: int, entry: int, rows: Ints, n_rows: int, cut: float) -> int:
+    trees = walk.trees
+    keys, values, count = rest(trees.key, entry), rest(trees.value, entry), trees.count[at]
+    project_split(walk.x, rows, n_rows, trees.kind[at], keys, values, count, walk.projection)
+    return partition(rows, n_rows, walk.projection, cut, walk.spare)
+
+
+@inlined
 def route(walk: Walk, tree: int, number: int, n_rows: int) -> int:
     """Take the first `n_rows` rows from node `number` to their leaves; count those leaves."""
     trees, pending = walk.trees, walk.pending
@@ -63,11 +74,15 @@ def route(walk: Walk, tree: int, number: int, n_rows: int) -> int:
             n_leaves += 1
             continue
         rows, entry = rest(walk.rows, start), first_entry + trees.start[at]
-        columns, coefs = rest(trees.key, entry), rest(trees.value, entry)
-        project(walk.x, rows, n_rows, columns, coefs, trees.count[at], walk.projection)
-        n_left = partition(rows, n_rows, walk.projection, trees.cut[at], walk.spare)
-        note_run(pending, n_pending, left + 1, start + n_left, n_rows - n_left)
-        n_pending += n_left < n_rows
+        n_left = _divide(walk, at, entry, rows, n_rows, trees.cut[at])
+        n_right = n_rows - n_left
+        if walk.meets_missing:
+            n_right = _divide(walk, at, entry, rest(rows, n_left), n_right, math.inf)
+            n_known = n_left + n_right
+            note_run(pending, n_pending, trees.missing[at], start + n_known, n_rows - n_known)
+            n_pending += n_known < n_rows
+        note_run(pending, n_pending, left + 1, start + n_left, n_right)
+        n_pending += n_right > 0
         note_run(pending, n_pending, left, start, n_left)
         n_pending += n_left > 0
     return n_leaves

@@ -4,7 +4,7 @@ import math
 
 from aorsf._core.concordance import harrell
 from aorsf._core.jit import inlined, kernel, rest
-from aorsf._core.perturb import Trial
+from aorsf._core.perturb_state import Trial
 from aorsf._core.sort import sort_by
 
 

@@ -4,10 +4,12 @@ import numpy as np
 
 from aorsf._core.jit import (
     LANES,
+    Bytes,
     Floats,
     Ints,
     Longs,
     Struct,
+    Table,
     inlined,
     multiply_add,
     rest,
@@ -16,8 +18,9 @@ from aorsf._core.jit import (
     take_rows,
 )
 
-NODE_FIELDS = ("child", "start", "count", "cut", "size")
+NODE_FIELDS = ("child", "missing", "kind", "start", "count", "cut", "size", "gain")
 ENTRY_FIELDS = ("key", "value")
+LINEAR, BY_LEVEL = range(2)
 
 
 class Trees(Struct):
@@ -28,29 +31,45 @@ class Trees(Struct):
     ==============  ========================  ==============================
     node            key                       value
     ==============  ========================  ==============================
-    split           column                    coefficient, in its own units
+    LINEAR split    column                    coefficient, in its own units
+    BY_LEVEL split  first, the column;        the projection of other levels;
+                    then its levels, rising   their projections, -1 or 1
     survival leaf   index of an event time    hazard: events / at risk
     class leaf      class                     share
     numeric leaf    0                         mean
+    boosted leaf    class, or 0               step
     ==============  ========================  ==============================
 
-    A row goes left when its projection on a split's entries is at most the cut. `child` and
-    `start` count from their own tree's first node and entry, so trees join by concatenation.
+    A row goes left when its projection on a split's entries is at most the cut, and to
+    `missing` when it is NaN. An axis split is LINEAR with one column. Nodes and entries count
+    from their own tree's first, so trees join by concatenation, and links only point forward.
     """
 
     first_node: Longs  # For each tree, and one more for the end.
     first_entry: Longs
     child: Ints  # The left child, followed by the right one; 0 in a leaf.
+    missing: Ints  # A third child, a surrogate split or either child; 0 if there is none.
+    kind: Bytes
     start: Ints
     count: Ints
     cut: Floats
     size: Floats  # In-bag weight.
+    gain: Floats  # The split's score.
     key: Ints
     value: Floats
 
 
 def count_trees(trees: Trees) -> int:
     return len(trees.first_node) - 1
+
+
+def first_trees(trees: Trees, n_trees: int) -> Trees:
+    """View the start of a forest."""
+    arrays = trees.as_dict()
+    for offsets, names in (("first_node", NODE_FIELDS), ("first_entry", ENTRY_FIELDS)):
+        arrays[offsets] = arrays[offsets][: n_trees + 1]
+        arrays.update({name: arrays[name][: arrays[offsets][-1]] for name in names})
+    return Trees(**arrays)
 
 
 def count_leaves(trees: Trees) -> int:
@@ -64,7 +83,7 @@ def largest_tree(trees: Trees) -> int:
 
 @inlined
 def project(
-    x: Floats, rows: Ints, n_rows: int, columns: Ints, coefs: Floats, n_terms: int, out: Floats
+    x: Table, rows: Ints, n_rows: int, columns: Ints, coefs: Floats, n_terms: int, out: Floats
 ) -> None:
     """Set `out[i]` to row `rows[i]`'s linear combination, always summed in the same order.
 
@@ -79,6 +98,49 @@ def project(
 
 
 @inlined
+def look_up_levels(
+    x: Table,
+    rows: Ints,
+    n_rows: int,
+    column: int,
+    keys: Ints,
+    values: Floats,
+    count: int,
+    out: Floats,
+) -> None:
+    """Project rows on a BY_LEVEL split's entries, by binary search."""
+    for i in range(n_rows):
+        level, entry, span = x[rows[i], column], 1, count - 1
+        while span > 1:
+            half = span >> 1
+            entry, span = entry + half * (keys[entry + half] <= level), span - half
+        out[i] = values[entry * (keys[entry] == level)] if level == level else level
+
+
+@inlined
+def project_split(
+    x: Table,
+    rows: Ints,
+    n_rows: int,
+    kind: int,
+    keys: Ints,
+    values: Floats,
+    count: int,
+    out: Floats,
+) -> None:
+    if kind == LINEAR:
+        project(x, rows, n_rows, keys, values, count, out)
+    else:
+        look_up_levels(x, rows, n_rows, keys[0], keys, values, count, out)
+
+
+@inlined
+def count_columns(trees: Trees, at: int) -> int:
+    """A split's columns are its first so many keys; a leaf has none."""
+    return (trees.count[at] if trees.kind[at] == LINEAR else 1) * (trees.child[at] != 0)
+
+
+@inlined
 def partition(rows: Ints, n_rows: int, projection: Floats, cut: float, spare: Ints) -> int:
     """Move the rows that go left to the front, in order and without a branch; count them."""
     n_left = 0
@@ -90,3 +152,9 @@ def partition(rows: Ints, n_rows: int, projection: Floats, cut: float, spare: In
     for i in range(n_rows - n_left):
         rows[n_left + i] = spare[i]
     return n_left
+
+
+@inlined
+def midpoint(below: float, above: float) -> float:
+    middle = 0.5 * below + 0.5 * above
+    return middle if middle < above else below

@@ -1,38 +1,27 @@
 """Allocate each thread's scratch, and drive the grower over a batch of trees."""
 
 from collections.abc import Iterator
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from aorsf._core.assembly import Assembly
 from aorsf._core.callback import Callback
 from aorsf._core.grow import FINISHED, OUT_OF_ROOM, grow_trees
-from aorsf._core.jit import LANES, Bytes, Floats, Ints
+from aorsf._core.jit import LANES, Bytes, Floats
 from aorsf._core.random import Stream
-from aorsf._core.state import Bagging, Cuts, Events, Limits, Model, Node, Oblique, Recipe, Sample
+from aorsf._core.scratch import floats, ints
+from aorsf._core.state import DEPTH, Bagging, Cuts, Events, Limits, Model, Node, Recipe, Sample
 from aorsf._core.traverse import Walk
 from aorsf._core.trees import ENTRY_FIELDS, NODE_FIELDS, Trees, largest_tree
 
 
-def floats(*shape: int) -> Floats:
-    """Zeros that start on a cache line, with a spare vector at the end of each row."""
-    width = (shape[-1] // LANES + 2) * LANES
-    size = width * (shape[0] if len(shape) > 1 else 1)
-    raw = np.zeros(size + LANES)
-    skip = -raw.ctypes.data % (8 * LANES) // 8
-    return raw[skip : skip + size].reshape((*shape[:-1], width))
-
-
-def ints(size: int) -> Ints:
-    return np.zeros(size + 2 * LANES, np.int32)
-
-
-def _new_model(sample: Sample, mtry: int) -> Model:
-    n, n_panels = sample.n_rows, mtry // LANES + 1
+def add_model(node: Node, n_columns: int) -> None:
+    """Make room for regressions on up to `n_columns` columns."""
+    n, n_panels = node.sample.n_rows, n_columns // LANES + 1
     width = n_panels * LANES
     by_term = ("coef", "previous", "variance", "gradient", "diagonal", "spread")
-    return Model(
+    node.model.update(
         **{name: floats(width) for name in by_term},
         columns=ints(width),
         block=floats(n_panels, 2 * n * LANES),
@@ -42,14 +31,15 @@ def _new_model(sample: Sample, mtry: int) -> Model:
         residual=floats(2 * n),
         curvature=floats(2 * n),
         matrix=floats(width + 1, width),
-        n_used=np.zeros(sample.n_columns, np.int64),
-        n_significant=np.zeros(sample.n_columns, np.int64),
+        n_used=np.zeros(node.sample.n_columns, np.int64),
+        n_significant=np.zeros(node.sample.n_columns, np.int64),
     )
 
 
 def new_node(
-    sample: Sample, bagging: Bagging, limits: Limits, oblique: Oblique, recipe: Recipe
+    sample: Sample, bagging: Bagging, limits: Limits, recipe: Recipe, **parts: Any
 ) -> Node:
+    """Make the workspace that every tree needs; `parts` are the fields that only some do."""
     n = sample.n_rows
     events = Events(
         **{name: ints(n) for name in ("position", "key", "tie_start", "tie_stop")},
@@ -62,32 +52,33 @@ def new_node(
     node = Node(
         **{name: floats(n) for name in ("bag_weight", "weight", "cumulative", "y", "projection")},
         **{name: ints(n) for name in ("draws", "order", "spare", "witness")},
+        **parts,
         sample=sample,
         bagging=bagging,
         limits=limits,
-        oblique=oblique,
         recipe=recipe,
         stream=Stream(),
         events=events,
-        model=_new_model(sample, oblique.mtry),
+        model=Model(),
         cuts=cuts,
         out=Trees(**dict.fromkeys(("first_node", *NODE_FIELDS, *ENTRY_FIELDS), ())),
-        pending=np.zeros((n + 1, 4), np.int32),
+        pending=np.empty((2 * n + 2, DEPTH + 1), np.int32),
+        priority=np.empty(2 * n + 2),
         column_pool=ints(sample.n_columns),
         class_stop=ints(sample.n_classes),
     )
-    _make_room(node)
+    make_room(node)
     return node
 
 
-def _make_room(node: Node) -> None:
+def make_room(node: Node) -> None:
     """Enlarge the output, keeping a margin that any one node fits in."""
     sample, out = node.sample, node.out
     node.node_room = max(2 * node.n_nodes, sample.n_rows // 2, 4096)
     node.entry_room = max(2 * node.n_entries, 4 * node.node_room)
     entry_margin = sample.n_rows + sample.n_columns + sample.n_classes
     for names, used, size in (
-        (NODE_FIELDS, node.n_nodes, node.node_room + 3),
+        (NODE_FIELDS, node.n_nodes, node.node_room + 4),
         (ENTRY_FIELDS, node.n_entries, node.entry_room + entry_margin),
     ):
         for name in names:
@@ -110,7 +101,7 @@ def grow_batch(node: Node, batch: range, forest: Assembly) -> Iterator[int]:
         if node.abandoned:
             raise cast(Callback, node.recipe.user_direction).failure
         if status == OUT_OF_ROOM:
-            _make_room(node)
+            make_room(node)
         yield node.tree - before
     lengths = dict.fromkeys(NODE_FIELDS, node.n_nodes) | dict.fromkeys(ENTRY_FIELDS, node.n_entries)
     arrays = {
@@ -119,13 +110,15 @@ def grow_batch(node: Node, batch: range, forest: Assembly) -> Iterator[int]:
     forest.add(batch.start, arrays)
 
 
-def new_walk(trees: Trees, x: Floats, n_rows: int, selection: int, in_bag: Bytes | None) -> Walk:
-    """Make room for `n_rows` rows of `x` at a time."""
-    n_nodes = largest_tree(trees)
-    n_runs = min(n_rows, n_nodes) + 2
+def new_walk(
+    trees: Trees, x: Floats, n_rows: int, selection: int, in_bag: Bytes | None, n_nodes: int = 0
+) -> Walk:
+    """Make room for `n_rows` rows of `x` at a time, and trees as large as these or `n_nodes`."""
+    n_nodes, n_runs = n_nodes or largest_tree(trees), n_rows + 3
     return Walk(
         trees=trees,
         x=x,
+        meets_missing=bool(trees.missing[trees.first_node[:-1]].any()),
         in_bag=() if in_bag is None else in_bag,
         selection=selection,
         rows=ints(n_rows),

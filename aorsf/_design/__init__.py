@@ -1,25 +1,29 @@
 """Formulas and data frames: a frame goes in, a frozen design and plain arrays come out."""
 
-from aorsf._design.design import CodedColumn, Design, Encoded, Variable
+from aorsf._design.design import ROUTE, CodedColumn, Design, Encoded, Variable
 from aorsf._design.outcome import Classes, Numeric, Outcome, Survival, as_days, outcome_rows
-from aorsf._design.table import as_frame, data_and_formula
-from aorsf._design.training import KEEP, Training, prepare, revise
+from aorsf._design.table import as_frame, data_and_formula, join_outcome, read_inputs
+from aorsf._design.training import KEEP, Style, Training, prepare, revise
 
 __all__ = [
     "KEEP",
+    "ROUTE",
     "Classes",
     "CodedColumn",
     "Design",
     "Encoded",
     "Numeric",
     "Outcome",
+    "Style",
     "Survival",
     "Training",
     "Variable",
     "as_days",
     "as_frame",
     "data_and_formula",
+    "join_outcome",
     "outcome_rows",
     "prepare",
+    "read_inputs",
     "revise",
 ]

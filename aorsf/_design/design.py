@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 
 from aorsf._design.formula import Formula
-from aorsf._design.functions import State, evaluate
+from aorsf._design.functions import State, evaluate_where_known
 from aorsf._design.outcome import Outcome, OutcomeCoding, replay_outcome
 from aorsf._design.syntax import deparse
 from aorsf._design.table import Table, complete_rows, find_missing, missing_error
 from aorsf._design.vector import Vector, as_numeric, drop_unused_levels, with_levels
 from aorsf._runtime.arguments import choice, listing, nearest
 
+ROUTE = "route"  # the na_action of models whose trees have a way for missing values
 _CACHED_CELLS = 1 << 16  # a block of rows this large stays in cache while its columns are written
 
 
@@ -42,7 +43,10 @@ class Variable(NamedTuple):
 
 
 class Part(NamedTuple):
-    """One column from an atom: its "values", 1-based level "codes", a "dummy" or a "basis"."""
+    """One column from an atom: its "values", 1-based level "codes", a "dummy" or a "basis".
+
+    A factor's "values" are its 0-based level numbers, for models that split on those.
+    """
 
     atom: int
     coding: str
@@ -57,6 +61,7 @@ class CodedColumn(NamedTuple):
     variables: tuple[Any, ...]
     is_dummy: bool
     parts: tuple[Part, ...]
+    levels: tuple[Any, ...] | None = None  # of an unordered factor that stays one column
 
 
 class Encoded(NamedTuple):
@@ -85,7 +90,11 @@ class Design:
 
     def encode(self, new_data: Any, na_action: str = "fail") -> Encoded:
         """Code the predictors of new rows."""
-        choice("na_action", na_action, ("fail", "omit", "pass", "impute_meanmode"))
+        choice("na_action", na_action, ("fail", "omit", "pass", "impute_meanmode", ROUTE))
+        if isinstance(new_data, np.ndarray) and new_data.shape[1:] != (len(self.variables),):
+            raise ValueError(
+                f"new_data must have {len(self.variables)} columns, not the shape {new_data.shape}."
+            )
         table = Table(new_data, "new_data")
         vectors = table.read(self.parsed.predictor_names)
         index = table.frame.index
@@ -93,6 +102,7 @@ class Design:
         if missing and na_action == "fail":
             raise missing_error(missing, "set na_action to 'pass', 'omit' or 'impute_meanmode'")
         complete = np.ones(len(index), dtype=bool)
+        missing = {} if na_action == ROUTE else missing
         if missing and na_action != "impute_meanmode":
             complete = complete_rows(missing)
             vectors = {name: vector.rows(complete) for name, vector in vectors.items()}
@@ -159,7 +169,7 @@ class Design:
         atoms = {}
         for position in {part.atom for column in columns for part in column.parts}:
             node, levels = self.parsed.atoms[position], self.atom_levels[position]
-            atom = evaluate(node, vectors, self.states)
+            atom = evaluate_where_known(node, vectors, self.states)
             known = levels is None or node.kind == "name"
             atoms[position] = (
                 atom.values if known else with_levels(atom, levels or (), deparse(node))
@@ -168,20 +178,31 @@ class Design:
 
 
 def learn_columns(
-    formula: Formula, vectors: Mapping[str, Vector], states: dict[str, State], table: Table
+    formula: Formula,
+    vectors: Mapping[str, Vector],
+    states: dict[str, State],
+    table: Table,
+    dummies: bool,
 ) -> tuple[list[Vector], tuple[CodedColumn, ...]]:
     """Evaluate the formula's atoms on the training rows and lay out the coded columns."""
     atoms, labels = [], []
     for node in formula.atoms:
         plain = node.kind == "name"
         atoms.append(
-            vectors[node.value] if plain else drop_unused_levels(evaluate(node, vectors, states))
+            vectors[node.value]
+            if plain
+            else drop_unused_levels(evaluate_where_known(node, vectors, states))
         )
         labels.append(table.label(node.value) if plain else deparse(node))
     margins = {frozenset(), *map(frozenset, formula.terms)} if len(formula.terms[-1]) > 1 else None
     columns = []
     for term in formula.terms:
         first = term[0]
+        if len(term) == 1 and not dummies and atoms[first].levels and not atoms[first].ordered:
+            sources = tuple(map(table.label, formula.atom_names[first]))
+            label, parts = labels[first], (Part(first, "values"),)
+            columns.append(CodedColumn(label, label, sources, False, parts, atoms[first].levels))
+            continue
         if len(term) == 1 and formula.atoms[first].kind == "name":
             label = labels[first]
             columns += [
@@ -198,10 +219,10 @@ def learn_columns(
             for k in term
         ]
         for chosen in product(*choices):
-            parts = tuple(part for _, part in chosen)
-            is_dummy = all(part.coding == "dummy" for part in parts)
+            chosen_parts = tuple(part for _, part in chosen)
+            is_dummy = all(part.coding == "dummy" for part in chosen_parts)
             name = ":".join(str(name) for name, _ in chosen)
-            columns.append(CodedColumn(name, label, sources, is_dummy, parts))
+            columns.append(CodedColumn(name, label, sources, is_dummy, chosen_parts))
     return atoms, _with_unique_names(columns)
 
 
@@ -249,9 +270,10 @@ def _column_values(atoms: Mapping[int, np.ndarray], column: CodedColumn) -> np.n
         return _part_values(atoms, column.parts[0])
     with np.errstate(all="ignore"):
         values = reduce(np.multiply, [_part_values(atoms, part) for part in column.parts])
-    if not np.isfinite(values).all():
+    if np.isinf(values).any():
         raise ValueError(f"{column.name} is too large to represent; rescale its variables.")
-    return values
+    gaps = [np.isnan(atoms[part.atom]) for part in column.parts if part.coding == "dummy"]
+    return np.where(np.any(gaps, axis=0), np.nan, values) if gaps else values
 
 
 def build_matrix(atoms: Mapping[int, np.ndarray], columns: Sequence[CodedColumn]) -> np.ndarray:

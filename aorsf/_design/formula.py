@@ -26,6 +26,7 @@ class Formula(NamedTuple):
     atom_names: tuple[tuple[str, ...], ...]  # the columns that each atom reads
     predictor_names: tuple[str, ...]
     discrete_names: frozenset[str]  # columns that factor() reads
+    offsets: tuple[Node, ...]  # what is inside each offset()
 
 
 @lru_cache(maxsize=16)
@@ -81,6 +82,8 @@ def _assemble(
     left_out = {*outcome_names, *reserved}
     dot = [term for term in dot if left_out.isdisjoint(names_in(*term))]
     terms = sorted(expand_terms(right_tree, dot, known), key=len)
+    offsets = [term for term in terms if term[0][:2] == ("call", "offset") and len(term) == 1]
+    terms = [term for term in terms if term not in offsets] if offsets else terms
     if not terms:
         raise ValueError(f"The formula {text!r} leaves no predictors; name at least one column.")
     positions = _number_atoms(terms)
@@ -101,6 +104,7 @@ def _assemble(
         atom_names=tuple(names_in(atom) for atom in positions),
         predictor_names=predictors,
         discrete_names=frozenset(names_in(*(n for n in makers if n.kind == "call"))),
+        offsets=tuple(argument for (call,) in offsets for argument in call.args),
     )
 
 

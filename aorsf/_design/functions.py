@@ -189,6 +189,7 @@ _FUNCTIONS: dict[str, Callable] = {
     "round": _round,
     "c": _combine,
     "I": lambda x: x,
+    "offset": lambda x: x,
 }
 _STATEFUL: dict[str, Callable] = {
     **{name: partial(_summary, getattr(np, name)) for name in ("mean", "median", "min", "max")},
@@ -274,6 +275,22 @@ def evaluate(node: Node, vectors: Mapping[str, Vector], states: dict[str, State]
             "change the transform or drop those rows."
         )
     return result
+
+
+def evaluate_where_known(
+    node: Node, vectors: Mapping[str, Vector], states: dict[str, State]
+) -> Vector:
+    """Compute an expression, which is missing wherever one of its columns is."""
+    if node.kind == "name":
+        return vectors[node.value]
+    inputs = {part.value: vectors[part.value] for part in walk(node) if part.kind == "name"}
+    known = ~np.any([np.isnan(vector.values) for vector in inputs.values()], axis=0)
+    if known.all():
+        return evaluate(node, vectors, states)
+    result = evaluate(node, {name: vector.rows(known) for name, vector in inputs.items()}, states)
+    values = np.full((len(known), *result.values.shape[1:]), np.nan)
+    values[known] = result.values
+    return result._replace(values=values)
 
 
 def _value_at(vector: Vector, row: int) -> Any:

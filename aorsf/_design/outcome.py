@@ -91,8 +91,8 @@ def learn_outcome(
         choice("tree_type", tree_type, ("survival", "classification", "regression"))
         if (tree_type == "survival") != (len(parts) == 2):
             raise ValueError(
-                f"The control is for {tree_type}, but the outcome is {formula.outcome_text}; "
-                "Surv(time, status) goes with a survival control, and only with that."
+                f"The request is for {tree_type}, but the outcome is {formula.outcome_text}; "
+                "Surv(time, status) goes with survival, and only with that."
             )
     if len(parts) == 2:
         coding = OutcomeCoding("survival", _censored_code(formula.outcome, *parts))
@@ -154,8 +154,8 @@ def _single_coding(vector: Vector, name: str, tree_type: str | None) -> OutcomeC
     if vector.levels is not None:
         if tree_type == "regression":
             raise ValueError(
-                f"The control is for regression, but the outcome {name!r} has the classes "
-                f"{listing(vector.levels)}; convert it to numbers or use a classification control."
+                f"The request is for regression, but the outcome {name!r} has the classes "
+                f"{listing(vector.levels)}; convert it to numbers or ask for classification."
             )
         if vector.kind == "text":
             vector = drop_unused_levels(vector)
@@ -167,8 +167,8 @@ def _single_coding(vector: Vector, name: str, tree_type: str | None) -> OutcomeC
     levels = _distinct(vector)
     if looks_like_identifier(len(levels), len(vector.values) / 2):
         raise ValueError(
-            f"The control is for classification, but the outcome {name!r} has {len(levels)} "
-            "distinct numbers; use a regression control."
+            f"The request is for classification, but the outcome {name!r} has {len(levels)} "
+            "distinct numbers; ask for regression."
         )
     labels = tuple(map(float, levels)) if vector.kind == "number" else levels
     return OutcomeCoding("classification", levels=labels)

@@ -52,6 +52,7 @@ def keep_source(
         atoms[part.atom].value: position
         for position, column in enumerate(design.columns)
         if len(column.parts) == 1
+        and column.levels is None
         and (part := column.parts[0]).coding == "values"
         and atoms[part.atom].kind == "name"
     }

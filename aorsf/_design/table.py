@@ -32,14 +32,49 @@ def data_and_formula(first: Any, second: Any) -> tuple[pd.DataFrame, str]:
     return as_frame(data), formula
 
 
+def read_inputs(data: Any, formula: Any, x: Any, y: Any) -> tuple[pd.DataFrame, str]:
+    """Return (data, formula) from those, or from predictors `x` and an outcome `y`."""
+    if x is None and y is None:
+        if isinstance(data, str) or isinstance(formula, str) or formula is None:
+            return data_and_formula(data, formula)
+        return join_outcome(data, formula)
+    if x is None or y is None or data is not None or formula is not None:
+        raise TypeError("Give either data and a formula, or both x= and y=.")
+    return join_outcome(x, y)
+
+
+def join_outcome(x: Any, y: Any) -> tuple[pd.DataFrame, str]:
+    """Add `y` to a shallow copy of `x`: one column, or two for time and status."""
+    frame = as_frame(x, "x").copy(deep=False)
+    y = _from_polars(y) if _is_polars(y, "Series") else y
+    outcome = as_frame(y, "y") if np.ndim(y) == 2 and not isinstance(y, list) else pd.DataFrame(y)
+    if len(outcome) != len(frame) or outcome.shape[1] not in (1, 2):
+        raise ValueError(
+            f"y must have one value, or a time and a status, for each of the {len(frame)} rows "
+            f"of x, but its shape is {outcome.shape}."
+        )
+    default = pd.RangeIndex(len(frame))
+    if isinstance(x, pd.DataFrame) and not any(map(outcome.index.equals, (frame.index, default))):
+        raise ValueError("x and y have different indexes; align them, or pass y as an array.")
+    names = []
+    for name, (_, values) in zip(["y", "event"], outcome.items(), strict=False):
+        while name in frame.columns:
+            name += "_"
+        frame = pd.concat([frame, pd.DataFrame({name: values.array}, index=frame.index)], axis=1)
+        names.append(name)
+    return frame, f"{' + '.join(names)} ~ ."
+
+
 def as_frame(data: Any, argument: str = "data") -> pd.DataFrame:
     if isinstance(data, pd.DataFrame):
         return data
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return pd.DataFrame(data, columns=[f"X{j + 1}" for j in range(data.shape[1])], copy=False)
     if _is_polars(data, "DataFrame"):
         data = {column.name: column for column in data.get_columns()}
     if not isinstance(data, Mapping):
         raise TypeError(
-            f"{argument} must be a pandas or polars data frame or a dict of columns, "
+            f"{argument} must be a pandas or polars data frame, a dict of columns or a matrix, "
             f"not {type(data).__name__}."
         )
     columns = {k: _from_polars(v) if _is_polars(v, "Series") else v for k, v in data.items()}

@@ -1,23 +1,39 @@
 """From a frame and a formula to the arrays that a model is fitted on."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from aorsf._design.design import Design, Variable, build_matrix, learn_columns
+from aorsf._design.design import ROUTE, Design, Variable, build_matrix, learn_columns
 from aorsf._design.formula import Formula, UnknownColumnError, edit_formula, read_formula
-from aorsf._design.functions import State
+from aorsf._design.functions import State, evaluate
 from aorsf._design.outcome import Outcome, learn_outcome
 from aorsf._design.source import Source, keep_source, labelled_frame
-from aorsf._design.syntax import quote
+from aorsf._design.syntax import deparse, names_in, quote
 from aorsf._design.table import Table, complete_rows, find_missing, missing_error, read_array
-from aorsf._design.vector import Vector, as_factor, check_text, drop_unused_levels
+from aorsf._design.vector import Vector, as_factor, as_numeric, check_text, drop_unused_levels
 from aorsf._design.weights import read_weights, weight_column
 from aorsf._runtime.arguments import choice, listing
 
 KEEP: Any = object()  # an argument of `revise` that stays as it was
+
+
+class Style(NamedTuple):
+    """What a kind of model can do with its predictors."""
+
+    needs_dummies: bool = True  # otherwise an unordered factor stays one column
+    routes_missing: bool = False  # allows na_action="route", which keeps NaN in the matrix
+    drops_unusable: bool = False  # "route" then drops rows with no outcome or no predictor at all
+    takes_offset: bool = False
+
+    @property
+    def na_actions(self) -> tuple[str, ...]:
+        return ("fail", "omit", "impute_meanmode", *[ROUTE] * self.routes_missing)
+
+
+_LINEAR = Style()
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +53,16 @@ class Training:
     given_weights: Any  # None, a column's name, or an array over all rows of the source
     source: Source
     known_names: tuple[str, ...]  # every column of the data, so that `- id` stays valid
+    offset: np.ndarray | None = None
 
     def frame(self) -> pd.DataFrame:
         """Return the used columns for the kept rows, imputed, with factors as categoricals."""
         restored = self.source.restore(self.x)
         table = Table(restored if self.source.kept is None else restored[self.source.kept])
         vectors = table.read(self.design.parsed.predictor_names)
-        vectors = self.design.conform(vectors, find_missing(vectors))
+        vectors = self.design.conform(
+            vectors, () if self.na_action == ROUTE else find_missing(vectors)
+        )
         columns = {name: _as_array(vector) for name, vector in vectors.items()}
         for name in set(table.names).difference(vectors):
             array = table.array(name)
@@ -55,7 +74,8 @@ class Training:
 def _as_array(vector: Vector) -> Any:
     if vector.levels is None:
         return vector.values
-    return pd.Categorical.from_codes(vector.values.astype(int), list(vector.levels), vector.ordered)
+    codes = np.nan_to_num(vector.values, nan=-1).astype(int)
+    return pd.Categorical.from_codes(codes, list(vector.levels), vector.ordered)
 
 
 def prepare(
@@ -65,6 +85,7 @@ def prepare(
     weights: Any = None,
     na_action: str = "fail",
     tree_type: str | None = None,
+    style: Style = _LINEAR,
 ) -> Training:
     """Check the data and code it as the formula says.
 
@@ -75,7 +96,7 @@ def prepare(
     """
     table = Table(data)
     parsed = read_formula(_checked_text(formula), table.names, weight_column(weights))
-    return _prepare(table, parsed, weights, na_action, tree_type, table.names)
+    return _prepare(table, parsed, weights, na_action, tree_type, table.names, style)
 
 
 def revise(
@@ -109,7 +130,7 @@ def revise(
             f"The fit stores only the columns that it used, and not {listing(absent)}; "
             "pass data= as well."
         )
-    return _prepare(table, parsed, weights, na_action, tree_type, known)
+    return _prepare(table, parsed, weights, na_action, tree_type, known, _LINEAR)
 
 
 def _checked_text(formula: Any) -> str:
@@ -125,18 +146,25 @@ def _prepare(
     na_action: str,
     tree_type: str | None,
     known_names: tuple[str, ...],
+    style: Style,
 ) -> Training:
-    choice("na_action", na_action, ("fail", "omit", "impute_meanmode"))
+    choice("na_action", na_action, style.na_actions)
+    if formula.offsets and not style.takes_offset:
+        raise ValueError("Only gbm() can use an offset(); remove it from the formula.")
     if not len(table.frame):
         raise ValueError("data has no rows.")
     all_weights = read_weights(weights, table)
-    vectors, kept, missing = _select_rows(table, formula, all_weights > 0, na_action)
+    vectors, kept, missing = _select_rows(table, formula, all_weights > 0, na_action, style)
     mask = None if kept.all() else kept
     kept_weights = all_weights if mask is None else all_weights[mask]
     states: dict[str, State] = {}
     coding, outcome = learn_outcome(formula, vectors, states, tree_type)
     variables = _learn_variables(table, formula, vectors, missing, kept_weights)
-    atoms, columns = learn_columns(formula, vectors, states, table)
+    if na_action != ROUTE:
+        for name, variable in zip(formula.predictor_names, variables, strict=True):
+            if name in missing:
+                vectors[name] = variable.impute(vectors[name])
+    atoms, columns = learn_columns(formula, vectors, states, table, style.needs_dummies)
     atom_levels = tuple(atom.levels for atom in atoms)
     outcome_factors = {
         name: (vectors[name].levels or (), vectors[name].ordered)
@@ -153,16 +181,20 @@ def _prepare(
     source = keep_source(table, used, design, mask, np.flatnonzero(altered))
     index = source.index if mask is None else source.index[mask]
     given = weights if weights is None or weight_column(weights) else all_weights.copy()
-    return Training(
-        design, x, outcome, kept_weights, index, na_action, tree_type, given, source, known_names
-    )
+    offsets = [
+        as_numeric(evaluate(node, vectors, states), deparse(node)) for node in formula.offsets
+    ]
+    offset = np.sum([vector.values for vector in offsets], axis=0) if offsets else None
+    inputs = (na_action, tree_type, given, source, known_names)
+    return Training(design, x, outcome, kept_weights, index, *inputs, offset)
 
 
 def _select_rows(
-    table: Table, formula: Formula, kept: np.ndarray, na_action: str
+    table: Table, formula: Formula, kept: np.ndarray, na_action: str, style: Style
 ) -> tuple[dict[str, Vector], np.ndarray, dict[str, np.ndarray]]:
     """Return the columns for the rows to fit, the mask of those rows, and what to impute."""
-    names = formula.outcome_names + formula.predictor_names
+    essential = formula.outcome_names + names_in(*formula.offsets)
+    names = tuple(dict.fromkeys(essential + formula.predictor_names))
     if not kept.all():
         table.require(names)
         table = Table(table.frame.iloc[kept, [table.positions[name] for name in names]])
@@ -174,13 +206,18 @@ def _select_rows(
         outcome = empty[0] in formula.outcome_names
         remedy = "choose another outcome" if outcome else f"leave it out with '- {quote(empty[0])}'"
         raise ValueError(f"There is no observed value in {listing(empty)}; {remedy}.")
-    if na_action == "omit":
-        complete = complete_rows(missing)
+    in_outcome = {name: missing[name] for name in essential if name in missing}
+    if na_action == "omit" or (na_action == ROUTE and style.drops_unusable):
+        unusable = missing if na_action == "omit" else dict(in_outcome)
+        if na_action == ROUTE and set(formula.predictor_names) <= set(missing):
+            unusable[""] = np.all([missing[name] for name in formula.predictor_names], axis=0)
+        complete = complete_rows(unusable) if unusable else np.ones(kept.sum(), dtype=bool)
         if not complete.any():
             raise missing_error(missing, "no row is complete, so use na_action='impute_meanmode'")
         kept[np.flatnonzero(kept)] = complete
-        return {name: vector.rows(complete) for name, vector in vectors.items()}, kept, {}
-    if in_outcome := {name: missing[name] for name in formula.outcome_names if name in missing}:
+        vectors = {name: vector.rows(complete) for name, vector in vectors.items()}
+        return vectors, kept, find_missing(vectors)
+    if in_outcome:
         raise missing_error(in_outcome, "an outcome is never imputed, so use na_action='omit'")
     if na_action == "fail":
         raise missing_error(missing, "set na_action to 'omit' or 'impute_meanmode'")
@@ -194,7 +231,7 @@ def _learn_variables(
     missing: dict[str, np.ndarray],
     weights: np.ndarray,
 ) -> tuple[Variable, ...]:
-    """Describe each predictor, and replace it in `vectors` by its tidied, imputed form."""
+    """Describe each predictor, and replace it in `vectors` by its tidied form."""
     uneven = None if weights.min() == weights.max() else weights
     named_directly = {atom.value for atom in formula.atoms if atom.kind == "name"}
     variables = []
@@ -209,7 +246,7 @@ def _learn_variables(
             else:
                 fill = _mean(vector.values, uneven, missing.get(name))
             variable = Variable(table.label(name), vector.levels, vector.ordered, fill, vector.kind)
-            vectors[name] = variable.impute(vector) if name in missing else vector
+            vectors[name] = vector
             variables.append(variable)
     return tuple(variables)
 

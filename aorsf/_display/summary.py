@@ -16,6 +16,7 @@ _QUANTITIES = {
     "mort": "Mortality",
     "time": "Survival time",
     "prob": "Probability",
+    "vote": "Share of votes",
     "mean": "Expected value",
 }
 _HEADERS = ["Value", "Mean", "Median", "25th %", "75th %"]

@@ -108,14 +108,14 @@ def orsf_pd_new(
     prob_values: Sequence[float] = _PROBABILITIES,
     prob_labels: Sequence[str] = _LABELS,
     boundary_checks: bool = True,
-    na_action: str = "fail",
+    na_action: str | None = None,
     n_thread: int | None = None,
     verbose_progress: bool | None = None,
 ) -> pd.DataFrame:
     """Compute partial dependence over the rows of `new_data`, from all the trees.
 
-    `na_action` is ``"fail"``, ``"omit"`` or ``"impute_meanmode"``. `orsf_pd_oob` describes the
-    other arguments and the result.
+    `na_action` is ``"fail"`` (the default, unless the model routes missing values), ``"omit"``
+    or ``"impute_meanmode"``. `orsf_pd_oob` describes the other arguments and the result.
 
     Examples
     --------
@@ -195,7 +195,7 @@ def orsf_ice_new(
     pred_type: str | None = None,
     expand_grid: bool = True,
     boundary_checks: bool = True,
-    na_action: str = "fail",
+    na_action: str | None = None,
     n_thread: int | None = None,
     verbose_progress: bool | None = None,
 ) -> pd.DataFrame:

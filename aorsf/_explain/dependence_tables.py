@@ -10,11 +10,11 @@ import pandas as pd
 
 from aorsf._core.jit import Floats
 from aorsf._core.traverse import ALL_ROWS, OUT_OF_BAG
-from aorsf._design import as_days, as_frame
+from aorsf._design import ROUTE, as_days, as_frame
 from aorsf._explain.grid import Population, predict_on_grids, summarise
 from aorsf._explain.pred_spec import every_combination, read_spec
 from aorsf._models.model import Model, bags_of, training_of, trees_of
-from aorsf._models.prediction import NA_ACTIONS
+from aorsf._models.prediction import na_actions
 from aorsf._models.readout import Readout, choose_readout
 from aorsf._runtime.arguments import check_memory, choice, flag, number
 from aorsf._runtime.threads import Workers
@@ -29,9 +29,12 @@ def training_rows(fit: Model, selection: int) -> Population:
     return Population(training.x, fit.index, selection, functools.cache(training.frame))
 
 
-def new_rows(fit: Model, new_data: Any, na_action: str) -> Population:
+def new_rows(fit: Model, new_data: Any, na_action: str | None) -> Population:
     trees_of(fit)
-    choice("na_action", na_action, NA_ACTIONS)
+    na_action = (
+        fit.na_action if na_action is None and fit.na_action == ROUTE else na_action or "fail"
+    )
+    choice("na_action", na_action, na_actions(fit))
     rows = fit.design.encode(new_data, "pass" if na_action == "omit" else na_action)
     if len(rows.x) == 0:
         raise ValueError("new_data has no complete rows to predict.")

@@ -10,8 +10,10 @@ import pandas as pd
 
 from aorsf._core.grid import MOST_POINTS, NOT_IN_GRID, Fan, fan_out
 from aorsf._core.jit import LANES, Floats, Ints
-from aorsf._core.trees import count_trees, largest_tree
-from aorsf._core.workspace import floats, ints, new_walk
+from aorsf._core.scratch import floats, ints
+from aorsf._core.trees import count_trees
+from aorsf._core.workspace import new_walk
+from aorsf._design import ROUTE
 from aorsf._models.model import Model, trees_of
 from aorsf._models.readout import Readout
 from aorsf._models.tally import row_blocks
@@ -52,7 +54,7 @@ class _Panel:
         with self.lock:
             if self.buffers is None:
                 x, padded = self.make_x(), -(-len(self.values) // LANES) * LANES
-                shape = (len(x), self.readout.width, padded)
+                shape = (len(x), self.readout.leaf_width, padded)
                 sums = floats(int(np.prod(shape)))[: np.prod(shape)].reshape(shape)
                 self.buffers = x, sums, np.zeros(len(x), np.int32)
             return self.buffers
@@ -71,7 +73,7 @@ def _edited(model: Model, population: Population, point: pd.DataFrame) -> Floats
     frame = population.frame().copy(deep=False)
     for name, values in point.items():
         frame[name] = values.array.repeat(len(frame))
-    return model.design.encode(frame, "impute_meanmode").x
+    return model.design.encode(frame, ROUTE if model.na_action == ROUTE else "impute_meanmode").x
 
 
 def _panels(
@@ -100,7 +102,7 @@ def _new_fan(model: Model, population: Population, n_rows: int) -> Fan:
         **{name: floats(n_columns) for name in ("row_coefs", "grid_coefs")},
         **{name: np.zeros(n_rows, np.int64) for name in ("bits_of", "left_bits")},
         walk=new_walk(trees, population.x, n_rows, population.selection, model.in_bag),
-        lists=np.empty((largest_tree(trees) + 2, 3), np.int32),
+        lists=np.empty((n_rows * MOST_POINTS + 2, 3), np.int32),
         item_row=np.empty(n_rows * MOST_POINTS + 1, np.int32),
         item_bits=np.empty(n_rows * MOST_POINTS + 1, np.int64),
         grid_part=floats(MOST_POINTS),
@@ -145,7 +147,7 @@ def predict_on_grids(
         for panel, rows in queue:
             _load_panel(fan, panel)
             fan.first_row, fan.stop_row = rows.start, rows.stop
-            work_per_tree = len(rows) * len(panel.values) * (1 + panel.readout.width // LANES)
+            work_per_tree = len(rows) * len(panel.values) * (1 + panel.readout.leaf_width // LANES)
             for trees in batches(0, n_trees, _WORK_PER_CALL // work_per_tree):
                 fan.first_tree, fan.stop_tree = trees.start, trees.stop
                 fan_out(fan)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from aorsf._core.jit import Floats
-from aorsf._core.trees import NODE_FIELDS, count_trees
+from aorsf._core.trees import count_trees
 from aorsf._models.model import Model, trees_of
 from aorsf._models.readout import Readout, choose_readout
 from aorsf._runtime.arguments import public, whole_number
@@ -24,7 +24,7 @@ class _Tree:
         trees = trees_of(fit)
         nodes = slice(*trees.first_node[number : number + 2])
         self.child, self.start, self.count, self.cut, self.size = (
-            getattr(trees, name)[nodes] for name in NODE_FIELDS
+            getattr(trees, name)[nodes] for name in ("child", "start", "count", "cut", "size")
         )
         entries = slice(*trees.first_entry[number : number + 2])
         self.key, self.value = trees.key[entries], trees.value[entries]

@@ -7,13 +7,16 @@ import numpy as np
 
 from aorsf._core import tree_scores
 from aorsf._core.callback import Callback
-from aorsf._core.concordance import Pairs, new_ladder
+from aorsf._core.concordance import Pairs
 from aorsf._core.jit import Floats, Kernel, Longs
-from aorsf._core.perturb import NONE, Trial, perturb_trees
+from aorsf._core.ladder import new_ladder
+from aorsf._core.perturb import perturb_trees
+from aorsf._core.perturb_state import NONE, Trial
 from aorsf._core.random import Stream
-from aorsf._core.traverse import OUT_OF_BAG
+from aorsf._core.scratch import floats, ints
+from aorsf._core.traverse import ALL_ROWS, OUT_OF_BAG
 from aorsf._core.trees import count_trees, largest_tree
-from aorsf._core.workspace import ints, new_walk
+from aorsf._core.workspace import new_walk
 from aorsf._design import Numeric, Training
 from aorsf._models.model import Model, bags_of, training_of, trees_of
 from aorsf._models.ordering import Ordering, order_rows
@@ -23,6 +26,8 @@ from aorsf._models.statistics import StatFunction, score_rows
 from aorsf._runtime.threads import Workers, batches
 
 _ROWS_PER_BATCH = 8_000
+_COPIED_CELLS = 50_000
+_STORED_DEPTH = 12  # Projections kept for each row; about a third of the rows are out of bag.
 
 
 @dataclass(frozen=True)
@@ -46,21 +51,41 @@ def _new_trial(model: Model, training: Training, ordering: Ordering, scoring: Sc
     trees, (n_rows, n_columns) = trees_of(model), training.x.shape
     n_nodes, n_entries = largest_tree(trees), int(np.diff(trees.first_entry).max())
     leaf = choose_readout(model, scoring.pred_type).new_leaf()
-    by_row = ("row_at", "position_of", "donor_at", "leaf_at", "home_at", "routed", "last_column")
+    n_copies = n_rows + max(_COPIED_CELLS // n_columns, n_rows // 3)
+    by_row = (
+        "row_at",
+        "position_of",
+        "donor_at",
+        "leaf_at",
+        "home_at",
+        "routed",
+        "routed_donor",
+        "last_column",
+    )
     return Trial(
         **{name: ints(n_rows) for name in by_row},
-        **{name: ints(n_nodes) for name in ("leaves", "spare", "run_start", "run_length")},
-        **{name: ints(n_entries) for name in ("used", "next_use", "use_node")},
+        **{
+            name: ints(n_nodes)
+            for name in ("leaves", "spare", "run_start", "run_length", "projected_at")
+        },
+        **{name: ints(n_entries) for name in ("used", "next_use", "use_node", "copies_stop")},
         **{name: np.zeros(scoring.n_scores) for name in ("scores", "baseline")},
-        walk=new_walk(trees, training.x.copy(), n_rows, OUT_OF_BAG, model.in_bag),
+        walk=new_walk(trees, training.x, n_rows, OUT_OF_BAG, model.in_bag),
+        copies=new_walk(trees, np.zeros((n_copies, n_columns)), n_copies, ALL_ROWS, None),
+        copy_room=n_copies - n_rows,
+        copy_position=ints(n_copies),
+        copy_leaf=ints(n_copies),
         leaf=leaf,
+        use_coef=floats(n_entries),
+        projections=floats(_STORED_DEPTH * n_rows),
+        projection_room=_STORED_DEPTH * n_rows,
         stream=Stream(),
         pairs=Pairs(
             key=ints(n_rows), weight=np.zeros(n_rows), rank=ints(n_rows), ladder=new_ladder(n_nodes)
         ),
         n_scores=scoring.n_scores,
         n_rows=n_rows,
-        x=training.x,
+        n_columns=n_columns,
         order=ordering.rows,
         key=ordering.key,
         weight=training.weights,

@@ -1,13 +1,13 @@
 """Grow a forest on several threads, with the same result on any number of them."""
 
-import numbers
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
+from aorsf._core import classification, regression, survival
 from aorsf._core.assembly import Assembly
-from aorsf._core.jit import Longs
+from aorsf._core.jit import Ints, Longs
 from aorsf._core.state import Bagging, Node, Sample
 from aorsf._core.trees import Trees
 from aorsf._core.workspace import grow_batch
@@ -17,15 +17,26 @@ from aorsf._runtime.arguments import whole_number
 from aorsf._runtime.threads import Workers
 
 Seeds = int | tuple[int, ...]
+# By tree type: open_node, write_leaf.
+NODE_STEPS = {
+    "survival": (survival.open_survival, survival.write_hazards),
+    "classification": (classification.open_classification, classification.write_shares),
+    "regression": (regression.open_regression, regression.write_mean),
+}
+UNLIMITED = 2**31
 _ROWS_PER_BATCH = (4_000, 30_000)
 
 
-def check_seeds(name: str, seeds: Any, n_trees: int) -> Seeds:
-    """Give one seed or one a tree. None draws from numpy's global state, like R's `set.seed`."""
-    if seeds is None:
+def check_seed(name: str, seed: Any) -> int:
+    """None draws from numpy's global state, so that `np.random.seed` acts as R's `set.seed`."""
+    if seed is None:
         return int(np.random.randint(2**31 - 1))
-    listed = [seeds] if isinstance(seeds, numbers.Number | str) else np.ravel(seeds).tolist()
-    checked = tuple(whole_number(name, seed, -(2**63), 2**63 - 1) for seed in listed)
+    return whole_number(name, seed, -(2**63), 2**63 - 1)
+
+
+def check_seeds(name: str, seeds: Any, n_trees: int) -> Seeds:
+    """Give one seed, or one a tree."""
+    checked = tuple(check_seed(name, seed) for seed in np.ravel(np.array(seeds, object)))
     if len(checked) not in (1, n_trees):
         raise ValueError(f"{name} must be one number or {n_trees}, one a tree, not {len(checked)}.")
     return checked[0] if len(checked) == 1 else checked
@@ -38,7 +49,7 @@ def seed_each_tree(seeds: Seeds, n_trees: int) -> Longs:
     return np.random.SeedSequence(seeds % 2**64).generate_state(n_trees, np.uint64).view(np.int64)
 
 
-def new_sample(training: Training, ordering: Ordering) -> Sample:
+def new_sample(training: Training, ordering: Ordering, units: Ints) -> Sample:
     outcome, rows = training.outcome, ordering.rows
     weights = training.weights[rows] / training.weights.max()
     return Sample(
@@ -49,13 +60,25 @@ def new_sample(training: Training, ordering: Ordering) -> Sample:
         key=ordering.key,
         y=outcome.values if isinstance(outcome, Numeric) else (),
         weight=weights * (len(rows) / weights.sum()),
-        unit=rows,
+        unit=units[rows],
     )
 
 
-def new_bagging(n_rows: int, n_draws: int, with_replacement: bool, seeds: Longs) -> Bagging:
-    in_bag = np.zeros((len(seeds), (n_rows + 7) // 8), np.uint8)
-    return Bagging(n_draws=n_draws, with_replacement=with_replacement, seeds=seeds, in_bag=in_bag)
+def new_bagging(
+    units: Ints, strata: list[tuple[int, int]], with_replacement: bool, seeds: Longs
+) -> Bagging:
+    """`units` has each row's unit, and `strata` each stratum's number of units and of draws."""
+    n_units, n_draws = zip(*strata, strict=True)
+    return Bagging(
+        n_strata=len(strata),
+        first_unit=np.cumsum([0, *n_units]),
+        n_draws=n_draws,
+        with_replacement=with_replacement,
+        seeds=seeds,
+        n_recorded=len(units),
+        unit_of=np.concatenate([units, np.zeros(7, np.int32)]),
+        in_bag=np.zeros((len(seeds), (len(units) + 7) // 8), np.uint8),
+    )
 
 
 def _tapering_batches(n_trees: int, n_rows: int, n_threads: int) -> list[range]:

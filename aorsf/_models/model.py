@@ -1,15 +1,17 @@
 """What every model holds."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from aorsf._core.jit import Bytes, Floats
-from aorsf._core.trees import Trees
+from aorsf._core.trees import Trees, count_trees, first_trees
 from aorsf._design import Classes, Design, Survival, Training
+from aorsf._models.links import Link
 from aorsf._models.profiles import Profile, profile_variables
+from aorsf._runtime.arguments import whole_number
 from aorsf._runtime.threads import Workers
 
 
@@ -23,6 +25,7 @@ class Response:
     event_times: Floats = field(default_factory=lambda: np.empty(0))
     median_time: float = 0.0
     last_time: float = 0.0
+    cutoff: Floats | None = None  # A class is predicted by its votes over this.
 
     @classmethod
     def of(cls, training: Training) -> "Response":
@@ -43,6 +46,11 @@ class Response:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Model:
+    # The `pred_type` that each of R's `type` values means, by tree type.
+    r_types: ClassVar[dict[str, dict[str, str]]] = {}
+    routes_missing: ClassVar[bool] = False
+    predicts_out_of_bag: ClassVar[bool] = False  # When there is no new data.
+
     design: Design
     response: Response
     index: pd.Index  # Of the training rows.
@@ -53,6 +61,15 @@ class Model:
     trees: Trees | None = None
     in_bag: Bytes | None = None  # None where no tree left a row out.
     profiles: dict[Any, Profile] | None = None  # Kept in place of `training`.
+
+    def with_n_trees(self, n_trees: Any) -> Self:
+        """View the model as it was after so many trees."""
+        count = whole_number("n_trees", n_trees, 1, count_trees(trees_of(self)))
+        return replace(self, trees=first_trees(trees_of(self), count))
+
+    def link(self) -> Link | None:
+        """How summed leaves become predictions, for a model that does not average its trees."""
+        return None
 
     @property
     def tree_type(self) -> str:

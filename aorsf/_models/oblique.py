@@ -9,7 +9,7 @@ import pandas as pd
 from aorsf._core.jit import Bytes, Floats
 from aorsf._core.state import Node
 from aorsf._core.trees import Trees
-from aorsf._core.workspace import new_node
+from aorsf._core.workspace import add_model, new_node
 from aorsf._design import Training, as_days
 from aorsf._models import oblique_recipe
 from aorsf._models.control import Control
@@ -90,17 +90,22 @@ def _grow(
     untrained: ObliqueModel, training: Training, ordering: Ordering
 ) -> tuple[Trees, Bytes, Floats]:
     settings, workers = untrained.settings, untrained.workers
-    sample, n_rows = new_sample(training, ordering), len(training.x)
-    seeds = untrained.seeds[: settings.n_tree]
-    bagging = new_bagging(n_rows, settings.n_draws(n_rows), settings.sample_with_replacement, seeds)
+    n_rows, seeds = len(training.x), untrained.seeds[: settings.n_tree]
+    units, strata = np.arange(n_rows, dtype=np.int32), [(n_rows, settings.n_draws(n_rows))]
+    sample = new_sample(training, ordering, units)
+    bagging = new_bagging(units, strata, settings.sample_with_replacement, seeds)
     limits, recipe = oblique_recipe.new_limits(settings), oblique_recipe.new_recipe(settings)
     oblique = oblique_recipe.new_oblique(settings, training)
     is_custom = callable(settings.control.method)
 
     def workspace() -> Node:
-        node = new_node(sample, bagging, limits, oblique, recipe)
+        work = oblique.mtry * oblique.max_iter
+        node = new_node(sample, bagging, limits, recipe, oblique=oblique, work_per_row=work)
+        add_model(node, oblique.mtry)
         if is_custom:
-            recipe.user_direction = oblique_recipe.user_direction(node, settings.control, training)
+            recipe.user_direction = oblique_recipe.user_direction(
+                node, settings.control, training, ordering
+            )
         return node
 
     # One thread calls a user's function, so that any state it keeps evolves reproducibly.

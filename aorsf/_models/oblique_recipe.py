@@ -13,15 +13,11 @@ from aorsf._core.oblique import TABLED_DEGREES, find_oblique_split
 from aorsf._core.state import Limits, Node, Oblique, Recipe
 from aorsf._design import Numeric, Survival, Training
 from aorsf._models.control import Control
+from aorsf._models.growth import NODE_STEPS, UNLIMITED
 from aorsf._models.oblique_settings import Settings
+from aorsf._models.ordering import Ordering
 from aorsf._models.scaling import centre_and_spread
 
-# By tree type: open_node, write_leaf.
-NODE_STEPS = {
-    "survival": (survival.open_survival, survival.write_hazards),
-    "classification": (classification.open_classification, classification.write_shares),
-    "regression": (regression.open_regression, regression.write_mean),
-}
 # By tree type: start_model, update_model, append_means.
 _MODEL_STEPS = {
     "survival": (survival.start_cox, survival.update_cox, survival.append_risk_set_means),
@@ -78,6 +74,8 @@ def new_limits(settings: Settings) -> Limits:
         split_min_obs=max(settings.split_min_obs, 2 * settings.leaf_min_obs) - _SLACK,
         split_min_events=max(settings.split_min_events, 2 * settings.leaf_min_events) - _SLACK,
         split_min_stat=settings.split_min_stat,
+        max_depth=UNLIMITED,
+        max_splits=UNLIMITED,
     )
 
 
@@ -125,14 +123,16 @@ def new_oblique(settings: Settings, training: Training) -> Oblique:
     )
 
 
-def user_direction(node: Node, control: Control, training: Training) -> Callback:
+def user_direction(
+    node: Node, control: Control, training: Training, ordering: Ordering
+) -> Callback:
     """Wrap the user's function as the step that fills this workspace's coefficients."""
     function: Callable[..., object] = control.method  # type: ignore[assignment]
     centre, spread = _scales(control, training)
     x, model, outcome = (node.sample.x - centre) / spread, node.model, training.outcome
     y = outcome.values if isinstance(outcome, Numeric) else None
     if isinstance(outcome, Survival):
-        y = np.column_stack([outcome.time, outcome.status])[node.sample.unit]
+        y = np.column_stack([outcome.time, outcome.status])[ordering.rows]
 
     def fill_coefficients() -> None:
         n_rows, columns = node.n_rows, model.columns[: model.n_columns]

@@ -10,7 +10,6 @@ from aorsf._design import Training
 from aorsf._models.control import Control, orsf_control
 from aorsf._models.growth import check_seeds
 from aorsf._models.model import Response
-from aorsf._models.prediction import NA_ACTIONS
 from aorsf._models.readout import READERS, check_horizons
 from aorsf._models.statistics import StatFunction
 from aorsf._runtime.arguments import check_memory, choice, flag, number, warn, whole_number
@@ -102,7 +101,6 @@ def check(given: Settings) -> Settings:
         )
     if given.importance is not None:
         choice("importance", given.importance, IMPORTANCE_TYPES)
-    choice("na_action", given.na_action, NA_ACTIONS)
     check_function("oobag_fun", given.oobag_fun)
     seeds = check_seeds("tree_seeds", given.tree_seeds, checked["n_tree"])
     return replace(given, **checked, tree_seeds=seeds)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aorsf._design import Training, as_days
+from aorsf._design import Training
 
 _QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
 
@@ -37,8 +37,8 @@ def profile_variables(training: Training, names: list[Any]) -> dict[Any, Profile
             values = training.x[:, plain[name]]
         else:  # It enters only through transforms.
             frame = training.frame() if frame is None else frame
-            values = frame[name].to_numpy()
-            values = as_days(values) if values.dtype.kind == "m" else values.astype(float)
+            values = design.conform_column(name, frame[name].dropna())
+        values = values[~np.isnan(values)]
         if variable.kind == "logical":
             profiles[name] = Profile(tuple(np.unique(values).astype(bool).tolist()))
         elif str(name) in design.parsed.discrete_names:

@@ -8,8 +8,9 @@ import pandas as pd
 
 from aorsf._core import leaves
 from aorsf._core.jit import Floats, Ints, Kernel
-from aorsf._core.workspace import floats
+from aorsf._core.scratch import floats
 from aorsf._design import as_days
+from aorsf._models.links import LINK_TYPES, Link
 from aorsf._models.model import Model, Response
 from aorsf._runtime.arguments import choice, warn
 
@@ -26,6 +27,7 @@ READERS: dict[str, dict[str, Kernel]] = {
     "classification": {
         "prob": leaves.read_values,
         "class": leaves.read_vote,
+        "vote": leaves.read_vote,
         "leaf": leaves.read_number,
     },
     "regression": {"mean": leaves.read_values, "leaf": leaves.read_number},
@@ -43,26 +45,33 @@ class Readout:
     columns: pd.Index | None = None  # The horizons or classes.
     steps: Ints | None = None  # Horizons between the same two event times are read once.
     step_of_column: np.ndarray | None = None
+    link: Link | None = None
 
     @property
     def width(self) -> int:
-        """How many numbers a leaf gives."""
+        """How many distinct numbers a row gets."""
         distinct = self.columns if self.steps is None else self.steps
         return 1 if distinct is None else len(distinct)
 
     @property
+    def leaf_width(self) -> int:
+        return self.width if self.link is None else len(self.link.start)
+
+    @property
     def reader(self) -> Kernel:
+        if self.link is not None:
+            return leaves.read_values
         return READERS[self.response.tree_type][self.pred_type]
 
     def new_leaf(self) -> leaves.Leaf:
         times = self.response.event_times
         return leaves.Leaf(
             read=self.reader,
-            width=self.width,
+            width=self.leaf_width,
             n_times=len(times),
             times=times,
             steps=() if self.steps is None else self.steps,
-            out=floats(self.width),
+            out=floats(self.leaf_width),
         )
 
     def split(self, most: int) -> list[tuple[slice, "Readout"]]:
@@ -74,6 +83,8 @@ class Readout:
 
     def finish(self, sums: Floats, n_trees: Ints | None) -> Floats:
         """Turn sums over trees, rows x anything x outputs, into the predicted quantity."""
+        if self.link is not None:
+            return sums if n_trees is None else self.link.apply(self.pred_type, sums, self.steps)
         if n_trees is not None:
             sums = sums / np.where(n_trees > 0, n_trees, np.nan)[:, None, None]
         return 1.0 - sums if self.pred_type == "surv" else sums
@@ -84,7 +95,8 @@ class Readout:
 
     def label(self, values: Floats, index: pd.Index) -> Prediction:
         if self.pred_type == "class":
-            codes = np.where(np.isnan(values[:, 0]), -1, values.argmax(axis=1))
+            support = values if self.response.cutoff is None else values / self.response.cutoff
+            codes = np.where(np.isnan(values[:, 0]), -1, support.argmax(axis=1))
             classes = pd.Categorical.from_codes(codes, dtype=self.response.classes)
             return pd.Series(classes, index, name="class")
         if self.pred_type == "leaf":
@@ -110,15 +122,21 @@ def check_horizons(name: str, horizons: Any, response: Response, remedy: str | N
 def choose_readout(
     model: Model, pred_type: str | None, pred_horizon: Any = None, boundary_checks: bool = True
 ) -> Readout:
-    response, readers = model.response, READERS[model.tree_type]
-    pred_type = next(iter(readers)) if pred_type is None else pred_type
-    choice("pred_type", pred_type, readers, f" for {model.tree_type}")
+    response, link = model.response, model.link()
+    known = [*READERS[model.tree_type], *(LINK_TYPES if link else ())]
+    pred_type = choice(
+        "pred_type", known[0] if pred_type is None else pred_type, known, f" for {model.tree_type}"
+    )
+    link = None if pred_type == "leaf" else link
     if pred_type not in AT_HORIZONS:
         if pred_horizon is not None:
             warn(f"pred_horizon has no effect on predictions of type {pred_type!r}.")
-        if response.classes is None or pred_type == "leaf":
-            return Readout(pred_type, response)
-        return Readout(pred_type, response, response.classes.categories)
+        is_single = pred_type == "leaf" or (
+            link and pred_type in LINK_TYPES and len(link.start) == 1
+        )
+        if response.classes is None or is_single:
+            return Readout(pred_type, response, link=link)
+        return Readout(pred_type, response, response.classes.categories, link=link)
     horizons = model.horizons
     if pred_horizon is not None:
         remedy = (
@@ -129,4 +147,4 @@ def choose_readout(
     # An event at time 0 happens just after the start, so that every curve starts from no risk.
     reached = np.searchsorted(response.event_times, days, side="right") * (days > 0)
     steps, step_of_column = np.unique(reached, return_inverse=True)
-    return Readout(pred_type, response, horizons, steps.astype(np.int32), step_of_column)
+    return Readout(pred_type, response, horizons, steps.astype(np.int32), step_of_column, link)

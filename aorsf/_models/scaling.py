@@ -14,7 +14,7 @@ _WILD = 1000.0
 
 def centre_and_spread(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Give each column's weighted mean and standard deviation, leaving out wild values."""
-    low, high = np.quantile(x, [0.05, 0.95], axis=0)
+    low, high = np.sort(x, axis=0)[[len(x) // 20, -1 - len(x) // 20]]
     reach = np.where(high > low, _WILD * (high - low), np.inf)
     tame = weights[:, None] * ((x >= low - reach) & (x <= high + reach))
     centre = np.average(x, axis=0, weights=tame)

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from aorsf._core.concordance import Pairs, concordance, new_ladder
+from aorsf._core.concordance import Pairs, concordance
 from aorsf._core.jit import Floats, Ints
+from aorsf._core.ladder import new_ladder
 from aorsf._design import Classes, Outcome, Survival
 from aorsf._models.ordering import Ordering, dense_ranks
 

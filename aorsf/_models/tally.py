@@ -43,7 +43,7 @@ class Sums:
             f"Predicting {len(x):,} rows x {n_kept * n_columns:,} values",
             "Ask for fewer rows or horizons at a time.",
         )
-        self._sums = np.zeros((len(x), n_kept, readout.width))
+        self._sums = np.zeros((len(x), n_kept, readout.leaf_width))
         self._n_trees = np.zeros(len(x), np.int32)
 
     def add(self, workers: Workers, trees: range | None = None) -> "Sums":
@@ -68,16 +68,16 @@ class Sums:
         return Tally(
             walk=new_walk(trees_of(model), self._x, n_rows, self._selection, model.in_bag),
             leaf=self._readout.new_leaf(),
-            tree_stride=self._readout.width * self._by_tree,
+            tree_stride=self._readout.leaf_width * self._by_tree,
             sums=self._sums,
             n_trees=self._n_trees,
         )
 
-    def values(self) -> Floats:
+    def values(self, readout: Readout | None = None) -> Floats:
         """Give rows x columns, or rows x trees x columns; NaN where no tree predicted."""
-        readout, bags = self._readout, self._model.in_bag
+        readout, bags = readout or self._readout, self._model.in_bag
         if not self._by_tree:
             return readout.by_column(readout.finish(self._sums, self._n_trees)[:, 0])
         if self._selection == OUT_OF_BAG and bags is not None:
             self._sums[np.unpackbits(bags, 1, len(self._x), bitorder="little").T > 0] = np.nan
-        return readout.by_column(readout.finish(self._sums, None))
+        return self._sums if readout.link else readout.by_column(readout.finish(self._sums, None))

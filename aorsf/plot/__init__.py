@@ -5,13 +5,14 @@ array of them where there are several panels.
 """
 
 from aorsf.plot._dependence import ice, pd
-from aorsf.plot._scores import importance, oob_history, vs
+from aorsf.plot._scores import gbm_perf, importance, oob_history, vs
 from aorsf.plot._surface import decision_surface
 from aorsf.plot._survival import survival_curves
 from aorsf.plot._tree import tree
 
 __all__ = [
     "decision_surface",
+    "gbm_perf",
     "ice",
     "importance",
     "oob_history",

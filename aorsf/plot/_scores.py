@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from aorsf._models.boosting import BoostedModel, selection_curve
 from aorsf._models.model import Model, trees_of
 from aorsf._runtime.arguments import public, whole_number
 from aorsf.plot import _style as style
@@ -14,6 +15,7 @@ from aorsf.plot import _style as style
 _KINDS = {
     "anova": "ANOVA importance",
     "negate": "Negation importance",
+    "rel_inf": "Relative influence",
     "permute": "Permutation importance",
 }
 
@@ -25,7 +27,7 @@ def importance(result: Any, n_variables: int | None = 20, *, ax: Axes | None = N
     Parameters
     ----------
     result : Series or model
-        The result of `orsf_vi`, or a fit that holds its importance.
+        The result of `orsf_vi` or `summary`, or a fit that holds its importance.
     n_variables : int or None
         How many variables to show; None shows all.
     ax : Axes, optional
@@ -46,6 +48,8 @@ def importance(result: Any, n_variables: int | None = 20, *, ax: Axes | None = N
         result = getattr(result, "importance", None)
         if result is None:
             raise ValueError("This fit holds no importance. Plot orsf_vi_permute(fit) instead.")
+    if isinstance(result, pd.DataFrame) and "rel_inf" in result:
+        result = result["rel_inf"]
     if not isinstance(result, pd.Series):
         raise TypeError(f"Expected a fit or the Series from orsf_vi, not {type(result).__name__}.")
     count = None if n_variables is None else whole_number("n_variables", n_variables, 1)
@@ -152,4 +156,51 @@ def oob_history(fit: Model, *, ax: Axes | None = None) -> Axes:
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     ax.set_xlabel("Number of trees")
     ax.set_ylabel(f"Out-of-bag {style.text(history.stat_type)}")
+    return ax
+
+
+@public
+def gbm_perf(fit: BoostedModel, method: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """Draw a boosted model's losses against its number of trees, and mark the best.
+
+    Parameters
+    ----------
+    fit : GradientBoosting
+        A fitted model.
+    method : {"test", "cv", "OOB"}, optional
+        What picks the best; see `aorsf.gbm_perf`.
+    ax : Axes, optional
+        Where to draw.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from aorsf import gbm, penguins, plot
+    >>> plot.gbm_perf(gbm(penguins, "sex ~ .", cv_folds=3)).get_ylabel()
+    'Mean loss (bernoulli)'
+    """
+    if not isinstance(fit, BoostedModel):
+        raise TypeError(f"fit must be a model from gbm(), not {type(fit).__name__}.")
+    method, deciding = selection_curve(fit, method)
+    curves = {
+        "Training": fit.train_error,
+        "Held out": fit.valid_error,
+        "Cross-validated": fit.cv_error,
+    }
+    ax, entries = style.axes(ax), []
+    for (label, curve), color in zip(
+        curves.items(), (style.GREY, *style.COLORS[1::-1]), strict=True
+    ):
+        if curve is not None:
+            entries.append((ax.plot(curve.index, curve.to_numpy(), color=color)[0], label))
+    best = deciding.idxmin()
+    entries.append(
+        (ax.axvline(best, color="black", linestyle="--", linewidth=1), f"Best by {method}: {best}")
+    )
+    ax.set_xlabel("Number of trees")
+    ax.set_ylabel(f"Mean loss ({fit.distribution})")
+    style.legend(ax, entries)
     return ax

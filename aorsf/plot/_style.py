@@ -21,6 +21,9 @@ PREDICTIONS = {
     "mort": "Predicted mortality",
     "time": "Predicted restricted mean time",
     "prob": "Predicted probability",
+    "vote": "Share of votes",
+    "link": "Predicted score",
+    "response": "Predicted response",
     "mean": "Predicted mean",
 }
 

@@ -110,7 +110,7 @@ def test_the_formula_or_the_control_overrides_the_guess(small):
     ],
 )
 def test_a_control_that_does_not_suit_the_outcome(pbc, left, tree_type):
-    with pytest.raises(ValueError, match=f"control is for {tree_type}"):
+    with pytest.raises(ValueError, match=f"is for {tree_type}"):
         prepare(pbc, f"{left} ~ bili", tree_type=tree_type)
 
 

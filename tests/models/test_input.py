@@ -125,7 +125,7 @@ def test_all_rows_in_every_tree():
         ({"importance": "permutation"}, "Did you mean 'permute'"),
         ({"importance": "anova", "control": orsf_control("survival", "net")}, '"negate" or'),
         ({"control": "net"}, "control must come from"),
-        ({"control": orsf_control("regression")}, "The control is for regression"),
+        ({"control": orsf_control("regression")}, "is for regression"),
         ({"tree_seeds": [1, 2]}, "one number or 500"),
         ({"tree_seeds": 0.5}, "tree_seeds must be a whole number"),
         ({"oobag_pred_horizon": 1e5}, "past the last follow-up"),

@@ -6,7 +6,7 @@ bare buffers, and spell out their vectors. Explicit vectors also fix the order o
 which keeps results identical on any number of threads.
 """
 
-from aorsf._core.jit.buffers import Bytes, Floats, Ints, Longs, rest
+from aorsf._core.jit.buffers import Bytes, Floats, Ints, Longs, Shorts, Table, add_pair, rest
 from aorsf._core.jit.kernels import Kernel, inlined, kernel
 from aorsf._core.jit.lanes import (
     LANES,
@@ -15,6 +15,7 @@ from aorsf._core.jit.lanes import (
     lane_numbers,
     largest,
     load,
+    lowest_bit,
     mask_of,
     multiply_add,
     smallest,
@@ -35,14 +36,18 @@ __all__ = [
     "Kernel",
     "Lanes",
     "Longs",
+    "Shorts",
     "Step",
     "Struct",
+    "Table",
+    "add_pair",
     "bits",
     "inlined",
     "kernel",
     "lane_numbers",
     "largest",
     "load",
+    "lowest_bit",
     "mask_of",
     "multiply_add",
     "rest",

@@ -1,12 +1,12 @@
 """What a kernel sees of a C-ordered array: a pointer, a size and a row width.
 
 `buffer[i]` counts flat and `buffer[i, j]` by row and column. Negative indices do not wrap.
-Integers are read as int64, whatever their stored width.
+Integers are read as int64, whatever their stored width. A `Table` may also be in column order.
 """
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
@@ -18,24 +18,26 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Longs: TypeAlias = NDArray[np.int64]
 Ints: TypeAlias = NDArray[np.int32]
+Shorts: TypeAlias = NDArray[np.uint16]
+Table: TypeAlias = Annotated[Floats, "in either order"]
 Bytes: TypeAlias = NDArray[np.uint8]
 
 WORD = ir.IntType(64)
-DATA, SIZE, WIDTH = range(3)
+DATA, SIZE, ROW_STEP, COLUMN_STEP = range(4)
 
 
 class BufferType(types.Type):
-    def __init__(self, stored: Any) -> None:
-        self.stored = stored
+    def __init__(self, stored: Any, is_table: bool) -> None:
+        self.stored, self.is_table = stored, is_table
         self.element = types.float64 if stored == types.float64 else types.int64
-        super().__init__(f"Buffer({stored})")
+        super().__init__(f"Buffer({stored}, {is_table})")
 
 
 @register_model(BufferType)
 class _BufferModel(models.StructModel):
     def __init__(self, manager: Any, buffer: BufferType) -> None:
         data = types.CPointer(buffer.stored)
-        members = [("data", data), ("size", types.int64), ("width", types.int64)]
+        members = [("data", data), *((name, types.int64) for name in ("size", "down", "across"))]
         super().__init__(manager, buffer, members)
 
 
@@ -61,20 +63,26 @@ def address_of(context: Any, builder: Any, buffer: Any, terms: list[Any], span: 
     return pointer
 
 
-def index_terms(context: Any, builder: Any, buffer: Any, index: Any, index_type: Any) -> list[Any]:
-    """Lower `i` or `(i, j)` to the terms of a flat index."""
+def cell_terms(builder: Any, kind: BufferType, buffer: Any, row: Any, column: Any) -> list[Any]:
+    if kind.is_table:
+        column = builder.mul(column, builder.extract_value(buffer, COLUMN_STEP))
+    return [builder.mul(row, builder.extract_value(buffer, ROW_STEP)), column]
+
+
+def index_terms(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
+    """Lower a call's buffer and its `i` or `(i, j)` to the terms of a flat index."""
+    (kind, index_type), (buffer, index) = signature.args[:2], args[:2]
     if isinstance(index_type, types.Integer):
         return [context.cast(builder, index, index_type, types.int64)]
     row, column = (
         context.cast(builder, builder.extract_value(index, axis), index_type[axis], types.int64)
         for axis in range(2)
     )
-    return [builder.mul(row, builder.extract_value(buffer, WIDTH)), column]
+    return cell_terms(builder, kind, buffer, row, column)
 
 
 def _element_address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    terms = index_terms(context, builder, args[0], args[1], signature.args[1])
-    return address_of(context, builder, args[0], terms)
+    return address_of(context, builder, args[0], index_terms(context, builder, signature, args))
 
 
 @type_callable(operator.getitem)
@@ -110,10 +118,31 @@ def rest(typing: Any, buffer: Any, start: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         view = args[0]
-        for term in index_terms(context, builder, view, args[1], start):
+        for term in index_terms(context, builder, signature, args):
             data = builder.gep(builder.extract_value(view, DATA), [term])
             size = builder.sub(builder.extract_value(view, SIZE), term)
             view = builder.insert_value(builder.insert_value(view, data, DATA), size, SIZE)
         return view
 
     return buffer(buffer, start), emit
+
+
+@intrinsic
+def add_pair(typing: Any, buffer: Any, index: Any, first: Any, second: Any) -> Any:
+    """Add to two neighbours with one instruction."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.VectorType(ir.DoubleType(), 2)
+        terms, pair = index_terms(context, builder, signature, args), kind(ir.Undefined)
+        pointer = builder.bitcast(
+            address_of(context, builder, args[0], terms, 2), kind.as_pointer()
+        )
+        for lane, value in enumerate(args[2:]):
+            pair = builder.insert_element(pair, value, cgutils.int32_t(lane))
+        held = tag_access(builder, builder.load(pointer, align=8), types.float64)
+        tag_access(
+            builder, builder.store(builder.fadd(held, pair), pointer, align=8), types.float64
+        )
+        return context.get_dummy_value()
+
+    return types.none(buffer, index, types.float64, types.float64), emit

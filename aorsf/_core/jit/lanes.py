@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from aorsf._core.jit.buffers import WIDTH, WORD, address_of, index_terms, tag_access
+from aorsf._core.jit.buffers import WORD, address_of, cell_terms, index_terms, tag_access
 
 LANES = 8
 Lanes: TypeAlias = Any
@@ -116,6 +116,14 @@ def bits(typing: Any, mask: Any) -> Any:
 
 
 @intrinsic
+def lowest_bit(typing: Any, packed: Any) -> Any:
+    """Give the place of the lowest bit that is set; there has to be one."""
+    return types.int64(types.int64), lambda context, builder, signature, args: builder.cttz(
+        args[0], cgutils.true_bit
+    )
+
+
+@intrinsic
 def mask_of(typing: Any, packed: Any) -> Any:
     """Unpack an integer's lowest eight bits."""
 
@@ -153,7 +161,7 @@ largest = _reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered("
 
 
 def _vector_address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    terms = index_terms(context, builder, args[0], args[1], signature.args[1])
+    terms = index_terms(context, builder, signature, args)
     pointer = address_of(context, builder, args[0], terms, span=LANES)
     return builder.bitcast(pointer, _VECTOR.as_pointer())
 
@@ -181,15 +189,16 @@ def store(typing: Any, buffer: Any, index: Any, vector: Any) -> Any:
     return types.none(buffer, index, _lanes), emit
 
 
-def _take(terms_of: Callable[..., list[Any]]) -> Any:
+def _take(lists_rows: bool) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         table, listed, fixed = args
-        width = builder.extract_value(table, WIDTH)
         vector = _VECTOR(ir.Undefined)
         for lane in range(LANES):
             index = builder.load(address_of(context, builder, listed, [WORD(lane)]))
             tag_access(builder, index, types.int32)
-            terms = terms_of(builder, width, builder.zext(index, WORD), fixed)
+            index = builder.zext(index, WORD)
+            cell = (index, fixed) if lists_rows else (fixed, index)
+            terms = cell_terms(builder, signature.args[0], table, *cell)
             value = builder.load(address_of(context, builder, table, terms))
             tag_access(builder, value, types.float64)
             vector = builder.insert_element(vector, value, _LANE(lane))
@@ -202,5 +211,4 @@ def _take(terms_of: Callable[..., list[Any]]) -> Any:
 
 # take_rows(x, rows, column) is x[rows[:8], column];
 # take_columns(x, columns, row) is x[row, columns[:8]].
-take_rows = _take(lambda builder, width, row, column: [builder.mul(row, width), column])
-take_columns = _take(lambda builder, width, column, row: [builder.mul(row, width), column])
+take_rows, take_columns = _take(lists_rows=True), _take(lists_rows=False)

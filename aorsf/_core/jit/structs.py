@@ -16,11 +16,28 @@ from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, models, register_model
 
-from aorsf._core.jit.buffers import WORD, BufferType, Bytes, Floats, Ints, Longs, tag_access
+from aorsf._core.jit.buffers import (
+    WORD,
+    BufferType,
+    Bytes,
+    Floats,
+    Ints,
+    Longs,
+    Shorts,
+    Table,
+    tag_access,
+)
 
 STEP_PROTOTYPE = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p)
 _CACHE_LINE = 64
-_DTYPES: dict[Any, Any] = {Floats: np.float64, Longs: np.int64, Ints: np.int32, Bytes: np.uint8}
+_DTYPES: dict[Any, Any] = {
+    Floats: "f8",
+    Table: "f8",
+    Longs: "i8",
+    Ints: "i4",
+    Shorts: "u2",
+    Bytes: "u1",
+}
 
 
 class Step(Protocol):
@@ -73,17 +90,20 @@ class _NumberField(_Field):
 
 
 class _ArrayField(_Field):
-    n_words = 3
+    n_words = 4
 
     def __init__(self, name: str, offset: int, hint: Any) -> None:
         super().__init__(name, offset, hint)
         self.dtype = np.dtype(_DTYPES[hint])
-        self.numba_type = BufferType(from_dtype(self.dtype))
+        self.numba_type = BufferType(from_dtype(self.dtype), is_table=hint is Table)
 
     def __set__(self, struct: "Struct", value: Any) -> None:
-        array = np.ascontiguousarray(value, self.dtype)
-        width = array.size // max(len(array), 1)
-        struct._words[self.offset : self.offset + 3] = [array.ctypes.data, array.size, width]
+        if self.numba_type.is_table and value.dtype == self.dtype and value.flags.f_contiguous:
+            array, steps = value, [1, len(value)]
+        else:
+            array = np.ascontiguousarray(value, self.dtype)
+            steps = [array.size // max(len(array), 1), 1]
+        struct._words[self.offset : self.offset + 4] = [array.ctypes.data, array.size, *steps]
         struct._held[self.name] = array
 
 
@@ -104,7 +124,7 @@ class Struct:
 
     def __init_subclass__(cls) -> None:
         cls._fields, cls._n_words = {}, 0
-        for name, hint in get_type_hints(cls).items():
+        for name, hint in get_type_hints(cls, include_extras=True).items():
             if name not in Struct.__annotations__:
                 field = cls._fields[name] = _field_class(hint)(name, cls._n_words, hint)
                 setattr(cls, name, field)

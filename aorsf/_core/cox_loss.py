@@ -1,0 +1,81 @@
+"""Boosting the Cox partial likelihood, on the same risk sets as a forest's nodes."""
+
+from aorsf._core.algebra import clear_coefficients, count_panels, form_information, take_newton_step
+from aorsf._core.boost import reached_leaf
+from aorsf._core.boost_state import Boost, Rows
+from aorsf._core.jit import LANES, inlined, kernel, lane_numbers, run, store, where
+from aorsf._core.state import Node
+from aorsf._core.traverse import ALL_ROWS, IN_BAG, OUT_OF_BAG
+
+
+@inlined
+def _deviance(boost: Boost, rows: Rows, selection: int) -> float:
+    """Make some rows a node, and give twice their negative log likelihood, for each event."""
+    node, count = rows.risk_sets, 0
+    for row in range(rows.n_rows):
+        node.order[count], node.model.eta[count] = row, rows.score[row]
+        count += selection == ALL_ROWS or (boost.node.bag_weight[row] > 0) == (selection == IN_BAG)
+    node.n_rows = count
+    run(node.recipe.open_node, node)
+    return -2.0 * run(node.recipe.update_model, node) / node.total_events
+
+
+@kernel
+def evaluate_cox(boost: Boost) -> float:
+    return _deviance(boost, boost.rows, ALL_ROWS)
+
+
+@kernel
+def start_cox_round(boost: Boost) -> None:
+    """Residuals come from the bag's own risk sets, which then stay in place for the leaves."""
+    train, node = boost.train, boost.train.risk_sets
+    boost.oob_loss_before = _deviance(boost, train, OUT_OF_BAG)
+    _deviance(boost, train, IN_BAG)
+    for i in range(node.n_rows):
+        train.residual[node.order[i]] = node.model.residual[i] / node.weight[i]
+
+
+@kernel
+def measure_cox_gain(boost: Boost) -> float:
+    return boost.oob_loss_before - _deviance(boost, boost.train, OUT_OF_BAG)
+
+
+@inlined
+def _number_free_leaves(boost: Boost) -> int:
+    """Give a column to each leaf that has enough rows, but the last, which is fixed at 0."""
+    out, tree = boost.node.out, boost.node.tree - 1
+    n_columns = 0
+    for number in range(out.first_node[tree + 1] - out.first_node[tree]):
+        is_fitted = boost.n_bagged[number] >= boost.node.axis.leaf_min_rows
+        boost.column_of[number] = n_columns if is_fitted else -1
+        n_columns += is_fitted
+    return n_columns - 1
+
+
+@inlined
+def _fill_indicators(boost: Boost, node: Node) -> None:
+    for reached in range(boost.n_reached):
+        number, members, count = reached_leaf(boost.train, reached)
+        for i in range(count):
+            boost.items[members[i]] = boost.column_of[number]
+    for panel in range(count_panels(node.model.n_columns)):
+        for i in range(node.n_rows):
+            is_its_leaf = lane_numbers() == boost.items[node.order[i]] - panel * LANES
+            store(node.model.block, (panel, i * LANES), where(is_its_leaf, 1.0, 0.0))
+
+
+@kernel
+def fit_cox_leaves(boost: Boost) -> None:
+    """One joint Newton step, with the leaves as dummy columns."""
+    node = boost.train.risk_sets
+    node.model.n_columns = _number_free_leaves(boost)
+    if node.model.n_columns < 1:
+        return
+    _fill_indicators(boost, node)
+    clear_coefficients(node)
+    form_information(node)
+    take_newton_step(node)
+    for reached in range(boost.n_reached):
+        number = reached_leaf(boost.train, reached)[0]
+        if 0 <= boost.column_of[number] < node.model.n_columns:
+            boost.step[number] = node.model.coef[boost.column_of[number]]

@@ -1,0 +1,22 @@
+"""The printed summary of a boosted model."""
+
+from aorsf._models.axis import gain_by_column
+from aorsf._models.boosting import BoostedModel
+from aorsf._models.model import trees_of
+
+
+def as_text(fit: BoostedModel) -> str:
+    influence = gain_by_column(trees_of(fit), len(fit.design.columns))
+    lines = [
+        f"gbm(formula = {fit.design.formula})",
+        f"A gradient boosted model with {fit.distribution} loss function.",
+        f"{fit.n_trees} iterations were performed.",
+    ]
+    for name, curve in (("cross-validation", fit.cv_error), ("test-set", fit.valid_error)):
+        if curve is not None:
+            lines.append(f"The best {name} iteration was {curve.idxmin()}.")
+    n_used = (influence > 0).sum()
+    lines.append(
+        f"There were {len(influence)} predictors of which {n_used} had non-zero influence."
+    )
+    return "\n".join(lines)

@@ -1,0 +1,218 @@
+"""Fit gradient boosted trees, and choose how many to use."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aorsf._core.trees import first_trees
+from aorsf._design import Style, prepare, read_inputs
+from aorsf._display import boosting as display
+from aorsf._models.axis import gain_by_column
+from aorsf._models.boost_run import BoostSettings
+from aorsf._models.boosting import BoostedModel, fit_boosted, selection_curve
+from aorsf._models.distributions import FAMILIES, read_distribution, settle_distribution
+from aorsf._models.growth import check_seed
+from aorsf._runtime.arguments import flag, number, public, whole_number
+from aorsf._runtime.threads import Workers
+from aorsf.methods import ModelMethods
+
+_STYLE = Style(needs_dummies=False, routes_missing=True, takes_offset=True)
+
+
+def _check_boosted(fit: object) -> None:
+    if not isinstance(fit, BoostedModel):
+        raise TypeError(f"fit must be a model from gbm(), not {type(fit).__name__}.")
+
+
+@public
+def gbm_perf(fit: BoostedModel, plot_it: bool = True, method: str | None = None) -> int:
+    """Choose the number of trees.
+
+    Parameters
+    ----------
+    fit : GradientBoosting
+        A fitted model.
+    plot_it : bool
+        Whether to draw the curves too, as `aorsf.plot.gbm_perf` does.
+    method : {"test", "cv", "OOB"}, optional
+        The least held-out or cross-validated loss, or the most smoothed out-of-bag improvement,
+        which tends to run low. By default the first of these that the fit has.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> from aorsf import gbm, gbm_perf, penguins
+    >>> fit = gbm(penguins, "body_mass_g ~ .", n_trees=300, cv_folds=5, seed=1)
+    >>> gbm_perf(fit, plot_it=False) == fit.cv_error.idxmin()
+    True
+    """
+    _check_boosted(fit)
+    method, curve = selection_curve(fit, method)
+    if flag("plot_it", plot_it):
+        from aorsf import plot
+
+        plot.gbm_perf(fit, method)
+    return int(curve.idxmin())
+
+
+@public
+def summary(fit: BoostedModel, n_trees: int | None = None, normalize: bool = True) -> pd.DataFrame:
+    """Give each predictor's relative influence: the summed gains of its splits.
+
+    Parameters
+    ----------
+    fit : GradientBoosting
+        A fitted model.
+    n_trees : int, optional
+        How many rounds to count; by default all.
+    normalize : bool
+        Whether to scale the total to 100.
+
+    Returns
+    -------
+    DataFrame
+        ``var`` and ``rel_inf``, largest first, indexed by the predictor.
+
+    Examples
+    --------
+    >>> from aorsf import gbm, penguins
+    >>> gbm(penguins, "body_mass_g ~ .", seed=1).summary().index[0]
+    'flipper_length_mm'
+    """
+    _check_boosted(fit)
+    count = fit.n_trees if n_trees is None else whole_number("n_trees", n_trees, 1, fit.n_trees)
+    trees = first_trees(fit.all_trees, count * len(fit.scale.start))
+    gains = gain_by_column(trees, len(fit.design.columns))
+    if flag("normalize", normalize) and gains.any():
+        gains = 100 * gains / gains.sum()
+    names = [column.name for column in fit.design.columns]
+    return pd.DataFrame({"var": names, "rel_inf": gains}, names).iloc[
+        np.argsort(-gains, kind="stable")
+    ]
+
+
+class GradientBoosting(BoostedModel, ModelMethods):
+    """Gradient boosted trees, as `gbm` returns them.
+
+    Attributes
+    ----------
+    train_error, valid_error, cv_error : Series or None
+        The mean loss of the training, held-out and cross-validated rows, by number of trees.
+    oobag_improve : Series or None
+        Each round's drop in the mean loss of the rows that it left out.
+    """
+
+    gbm_perf = gbm_perf
+    summary = summary
+
+    def __repr__(self) -> str:
+        return display.as_text(self)
+
+
+@public
+def gbm(
+    data: Any = None,
+    formula: Any = None,
+    *,
+    x: Any = None,
+    y: Any = None,
+    distribution: Any = None,
+    weights: Any = None,
+    n_trees: int = 100,
+    interaction_depth: int = 1,
+    n_minobsinnode: int = 10,
+    shrinkage: float = 0.1,
+    bag_fraction: float = 0.5,
+    train_fraction: float = 1.0,
+    cv_folds: int = 0,
+    na_action: str = "route",
+    seed: int | None = None,
+    n_thread: int = 0,
+    verbose_progress: bool | None = None,
+) -> GradientBoosting:
+    """Fit gradient boosted trees, as R's gbm does.
+
+    With more than 1,000 rows, a column of more than 255 distinct values is put into 255 bins
+    of about equal size, and cuts fall between bins. Every other search is exact.
+
+    Parameters
+    ----------
+    data : DataFrame
+        `data` and `formula` may swap places.
+    formula : str
+        An R formula. A term such as ``offset(log(exposure))`` is added to the score in
+        training; as in R, predictions leave it out.
+    x, y : optional
+        Predictors and outcome, in place of `data` and `formula`.
+    distribution : str or dict, optional
+        ``"gaussian"``, ``"laplace"``, ``{"name": "quantile", "alpha": a}``, ``"poisson"``,
+        ``"bernoulli"``, ``"adaboost"``, ``"huberized"``, ``"multinomial"`` or ``"coxph"``.
+        By default the outcome decides between gaussian, bernoulli, multinomial and coxph.
+    weights : array, Series or str, optional
+        Case weights, or their column.
+    n_trees : int
+        The number of rounds.
+    interaction_depth : int
+        The number of splits in a tree, each made at the leaf that gains most.
+    n_minobsinnode : int
+        The fewest bagged rows on each side of a split.
+    shrinkage : float
+        The share of each tree's step that is taken.
+    bag_fraction : float
+        The share of the training rows that each round draws, without replacement.
+    train_fraction : float
+        The leading share of the rows to train on; the rest give ``valid_error``.
+    cv_folds : int
+        Above 1, the number of folds behind ``cv_error``. They run in parallel.
+    na_action : {"route", "fail", "omit", "impute_meanmode"}
+        By default each split has a third branch for missing values, and for levels that none
+        of its rows had.
+    seed : int, optional
+        By default drawn from numpy's global state.
+    n_thread, verbose_progress : optional
+        As in `orsf`.
+
+    Returns
+    -------
+    GradientBoosting
+        As in R, ``predict`` gives the score F unless asked for another `type` or `pred_type`,
+        from the best number of trees unless given `n_trees`.
+
+    Examples
+    --------
+    >>> from aorsf import gbm, pbc_orsf
+    >>> fit = gbm(pbc_orsf, "Surv(time, status) ~ . - id", seed=1)
+    >>> fit.predict(pbc_orsf, pred_horizon=[365, 1825]).shape
+    (276, 2)
+    """
+    name, alpha = read_distribution(distribution)
+    workers, n_folds = (
+        Workers().overridden(n_thread, verbose_progress),
+        whole_number("cv_folds", cv_folds, 0),
+    )
+    training = prepare(
+        *read_inputs(data, formula, x, y),
+        weights=weights,
+        na_action=na_action,
+        tree_type=None if name is None else FAMILIES[name].tree_type,
+        style=_STYLE,
+    )
+    settings = BoostSettings(
+        distribution=settle_distribution(name, training.outcome),
+        alpha=alpha,
+        n_trees=whole_number("n_trees", n_trees, 1),
+        interaction_depth=whole_number("interaction_depth", interaction_depth, 1),
+        n_minobsinnode=whole_number("n_minobsinnode", n_minobsinnode, 1),
+        shrinkage=number("shrinkage", shrinkage, 0, above=True),
+        bag_fraction=number("bag_fraction", bag_fraction, 0, 1, above=True),
+        train_fraction=number("train_fraction", train_fraction, 0, 1, above=True),
+        cv_folds=n_folds if n_folds > 1 else 0,
+        seed=check_seed("seed", seed),
+    )
+    fit = GradientBoosting(**fit_boosted(training, settings, workers))
+    is_validated = fit.valid_error is not None or fit.cv_error is not None
+    return fit.with_n_trees(gbm_perf(fit, plot_it=False) if is_validated else fit.n_trees)
