@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from aorsf import datasets
+from aorsf._explain.combining import combine
 from aorsf._explain.dependence import (
     orsf_ice_inb,
     orsf_ice_new,
@@ -15,6 +16,7 @@ from aorsf._explain.dependence import (
     orsf_pd_new,
     orsf_pd_oob,
 )
+from aorsf._explain.forest_importance import importance
 from aorsf._explain.importance import orsf_vi, orsf_vi_anova, orsf_vi_negate, orsf_vi_permute
 from aorsf._explain.interactions import orsf_vint
 from aorsf._explain.pred_spec import pred_spec_auto
@@ -26,8 +28,11 @@ from aorsf._models.control import (
     orsf_control_survival,
 )
 from aorsf._models.prediction import predict
+from aorsf._models.roughfix import na_roughfix
 from aorsf._models.scaling import orsf_scale_cph, orsf_unscale_cph
 from aorsf.boosting import GradientBoosting, gbm, gbm_perf, summary
+from aorsf.cart import DecisionTree, printcp, prune, rpart, rpart_control
+from aorsf.forests import RandomForest, random_forest, var_imp_plot
 from aorsf.methods import orsf_summarize_uni
 from aorsf.oblique import ObliqueForest, orsf, orsf_time_to_train, orsf_train, orsf_update
 
@@ -38,11 +43,16 @@ penguins: pd.DataFrame
 penguins_orsf: pd.DataFrame
 
 __all__ = [
+    "DecisionTree",
     "GradientBoosting",
     "ObliqueForest",
+    "RandomForest",
     "ad_data",
+    "combine",
     "gbm",
     "gbm_perf",
+    "importance",
+    "na_roughfix",
     "orsf",
     "orsf_control",
     "orsf_control_classification",
@@ -71,7 +81,13 @@ __all__ = [
     "penguins_orsf",
     "pred_spec_auto",
     "predict",
+    "printcp",
+    "prune",
+    "random_forest",
+    "rpart",
+    "rpart_control",
     "summary",
+    "var_imp_plot",
 ]
 
 _ON_DEMAND = ("plot",)  # Their dependencies are slow to import.

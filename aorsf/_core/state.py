@@ -3,6 +3,7 @@
 from aorsf._core.axis_state import Axis, Bins
 from aorsf._core.jit import Bytes, Floats, Ints, Longs, Step, Struct, Table, inlined, rest
 from aorsf._core.random import Stream
+from aorsf._core.surrogate_state import Surrogates
 from aorsf._core.trees import Trees, project_split
 
 CENSORED = -1
@@ -147,6 +148,7 @@ class Node(Struct):
     oblique: Oblique
     axis: Axis
     bins: Bins
+    surrogates: Surrogates
     recipe: Recipe
     stream: Stream
     events: Events
@@ -162,6 +164,7 @@ class Node(Struct):
     n_entries: int
     node_room: int
     entry_room: int
+    extra_entries: int  # The most that a node writes beyond its own split.
     abandoned: bool
     work_per_row: int
 

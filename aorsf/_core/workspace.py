@@ -76,7 +76,7 @@ def make_room(node: Node) -> None:
     sample, out = node.sample, node.out
     node.node_room = max(2 * node.n_nodes, sample.n_rows // 2, 4096)
     node.entry_room = max(2 * node.n_entries, 4 * node.node_room)
-    entry_margin = sample.n_rows + sample.n_columns + sample.n_classes
+    entry_margin = sample.n_rows + sample.n_columns + sample.n_classes + node.extra_entries
     for names, used, size in (
         (NODE_FIELDS, node.n_nodes, node.node_room + 4),
         (ENTRY_FIELDS, node.n_entries, node.entry_room + entry_margin),

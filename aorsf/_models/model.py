@@ -49,6 +49,7 @@ class Model:
     # The `pred_type` that each of R's `type` values means, by tree type.
     r_types: ClassVar[dict[str, dict[str, str]]] = {}
     routes_missing: ClassVar[bool] = False
+    cuts_are_strict: ClassVar[bool] = False  # Rules read `x < c`; the stored cut is just under c.
     predicts_out_of_bag: ClassVar[bool] = False  # When there is no new data.
 
     design: Design

@@ -1,0 +1,57 @@
+"""A split, in words."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aorsf._core.jit import Floats, Ints
+from aorsf._core.trees import BY_LEVEL
+from aorsf._design import Design
+
+
+class Rule(NamedTuple):
+    """What sends a row left. A split on one factor also lists each side's levels."""
+
+    coefficients: dict[Any, float] | None
+    cut: float
+    name: Any = None  # Of the column, if there is only one.
+    levels: tuple[list[Any], list[Any]] | None = None
+
+    def text(self, is_strict: bool) -> str:
+        if self.levels is not None:
+            return f"{self.name} in {{{', '.join(map(str, self.levels[0]))}}}"
+        coefficients = self.coefficients or {}
+        if len(coefficients) == 1 and (coef := coefficients[self.name]) != 0:
+            operator = ">=" if coef < 0 else "<" if is_strict else "<="
+            return f"{self.name} {operator} {self.bound(is_strict):.10g}"
+        terms = (
+            f"{'-' if coef < 0 else '+'} {abs(coef):.5g}*{name}"
+            for name, coef in coefficients.items()
+        )
+        return f"{' '.join(terms).removeprefix('+ ')} <= {self.cut:.6g}"
+
+    def bound(self, is_strict: bool) -> float:
+        """The cut of a split on one number, in that number's units."""
+        coef = (self.coefficients or {})[self.name]
+        bound = np.nextafter(self.cut, np.inf) if is_strict and coef > 0 else self.cut
+        return float(bound / coef) + 0.0  # Adding zero clears a negative zero.
+
+
+def read_rule(design: Design, kind: int, keys: Ints, values: Floats, cut: float) -> Rule:
+    column = design.columns[keys[0]]
+    if kind == BY_LEVEL:
+        labels = column.levels or ()
+        coefficients, projections = None, np.full(len(labels), values[0])
+        projections[keys[1:]] = values[1:]
+    else:
+        names = [design.columns[key].name for key in keys]
+        coefficients = dict(zip(names, values.tolist(), strict=True))
+        if len(keys) > 1 or [part.coding for part in column.parts] != ["codes"]:
+            return Rule(coefficients, cut, column.name if len(keys) == 1 else None)
+        labels = design.atom_levels[column.parts[0].atom] or ()
+        projections = values[0] * np.arange(1, len(labels) + 1)
+    left, right = (
+        [labels[k] for k in np.flatnonzero(side)]
+        for side in (projections <= cut, projections > cut)
+    )
+    return Rule(coefficients, np.nan if kind == BY_LEVEL else cut, column.name, (left, right))
