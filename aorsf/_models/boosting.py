@@ -32,6 +32,7 @@ class BoostedModel(Model):
     """`trees` are those that predict by default, and `all_trees` every one that was grown."""
 
     routes_missing: ClassVar[bool] = True
+    cuts_are_strict: ClassVar[bool] = True
     r_types: ClassVar[dict[str, dict[str, str]]] = {
         tree_type: {name: name for name in LINK_TYPES}
         for tree_type in ("survival", "classification", "regression")
