@@ -1,5 +1,6 @@
 """One tree as a data frame."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,59 +8,103 @@ import pandas as pd
 
 from aorsf._core.jit import Floats
 from aorsf._core.trees import count_trees
+from aorsf._explain.rules import Rule, read_rule
+from aorsf._models.boosting import BoostedModel
 from aorsf._models.model import Model, trees_of
 from aorsf._models.readout import Readout, choose_readout
 from aorsf._runtime.arguments import public, whole_number
 
 
-def _rule(coefficients: dict[Any, float], cut: float) -> str:
-    terms = (
-        f"{'-' if coef < 0 else '+'} {abs(coef):.5g}*{name}" for name, coef in coefficients.items()
-    )
-    return f"{' '.join(terms).removeprefix('+ ')} <= {cut:.6g}"
-
-
 class _Tree:
     def __init__(self, fit: Model, number: int) -> None:
-        trees = trees_of(fit)
+        trees, self.design = trees_of(fit), fit.design
         nodes = slice(*trees.first_node[number : number + 2])
-        self.child, self.start, self.count, self.cut, self.size = (
-            getattr(trees, name)[nodes] for name in ("child", "start", "count", "cut", "size")
+        self.child, self.missing, self.kind, self.start, self.count, self.cut, self.size = (
+            getattr(trees, name)[nodes]
+            for name in ("child", "missing", "kind", "start", "count", "cut", "size")
         )
         entries = slice(*trees.first_entry[number : number + 2])
         self.key, self.value = trees.key[entries], trees.value[entries]
-        self.splits = np.flatnonzero(self.child).tolist()
+        # A surrogate is a split that `missing` leads to, and that has the same children.
+        self.has_surrogate = (self.missing > 0) & (self.child[self.missing] == self.child)
+        self.is_shown = np.ones(len(self.child), bool)
+        self.is_shown[self.missing[self.has_surrogate]] = False
+        self.splits = np.flatnonzero(self.is_shown & (self.child > 0)).tolist()
 
     def entries(self, node: int) -> tuple[np.ndarray, Floats]:
         run = slice(self.start[node], self.start[node] + self.count[node])
         return self.key[run], self.value[run]
 
+    def rule(self, node: int) -> Rule:
+        return read_rule(self.design, self.kind[node], *self.entries(node), self.cut[node])
+
+    def chain(self, node: int) -> list[int]:
+        """List a split and then its surrogates."""
+        chain = [node]
+        while self.has_surrogate[chain[-1]]:
+            chain.append(self.missing[chain[-1]])
+        return chain
+
+    def children(self, node: int) -> slice:
+        left = self.child[node]
+        return slice(left, left + 2 + (self.missing[node] == left + 2))
+
     def parents_and_depths(self) -> tuple[np.ndarray, np.ndarray]:
         parent, depth = np.full(len(self.child), -1), np.zeros(len(self.child), int)
         for node in self.splits:
-            children = slice(self.child[node], self.child[node] + 2)
+            children = self.children(node)
             parent[children], depth[children] = node, depth[node] + 1
         return parent, depth
 
-    def predictions(self, readout: Readout) -> Floats:
-        leaf, values = readout.new_leaf(), np.zeros((len(self.child), readout.width))
+    def predictions(self, readout: Readout, output: int) -> Floats:
+        """`output` is the class that a boosted tree steps."""
+        leaf, values = readout.new_leaf(), np.zeros((len(self.child), readout.leaf_width))
         for node in np.flatnonzero(self.child == 0).tolist():
             key, value = self.entries(node)
             leaf.update(key=key, value=value, count=len(key))
             readout.reader(leaf)
-            values[node] = leaf.out[: readout.width]
+            values[node] = leaf.out[: readout.leaf_width]
         for node in self.splits[::-1]:
-            children = slice(self.child[node], self.child[node] + 2)
+            children = self.children(node)
             values[node] = self.size[children] @ values[children] / self.size[children].sum()
-        return values
+        return values if readout.link is None else values[:, [output]]
+
+
+def _split_columns(nodes: _Tree, is_strict: bool) -> dict[str, Any]:
+    texts, coefficients, levels, surrogates = np.full((4, len(nodes.child)), None)
+    cuts, missing = np.full(len(nodes.child), np.nan), np.zeros(len(nodes.child), int)
+    for node in nodes.splits:
+        rule, chain = nodes.rule(node), nodes.chain(node)
+        texts[node], coefficients[node] = rule.text(is_strict), rule.coefficients
+        cuts[node], levels[node] = rule.cut, rule.levels and rule.levels[0]
+        surrogates[node] = [nodes.rule(other).text(is_strict) for other in chain[1:]]
+        missing[node] = nodes.missing[chain[-1]]
+    columns = {
+        "split": pd.Series(texts, dtype=object),
+        "coefficients": coefficients,
+        "cut": cuts,
+        "levels_left": levels,
+    }
+    if missing.any():
+        columns["missing"] = _numbers(missing, missing > 0)
+    if nodes.has_surrogate.any():
+        columns["surrogates"] = surrogates
+    return columns
 
 
 def _numbers(values: np.ndarray, present: np.ndarray) -> Any:
     return pd.arrays.IntegerArray(values.astype(np.int64), ~present)
 
 
-def _prediction_columns(readout: Readout, values: Floats) -> tuple[dict[str, Any], str]:
-    classes = readout.response.classes
+def _prediction_columns(
+    readout: Readout, values: Floats, output: int
+) -> tuple[dict[str, Any], str]:
+    classes, link = readout.response.classes, readout.link
+    if link is not None:
+        label = "Step in the score"
+        if classes is not None and len(link.start) > 1:
+            label += f" of {classes.categories[link.present][output]}"
+        return {"prediction": values[:, 0]}, label
     if classes is not None:
         shares = {f"prob_{label}": values[:, k] for k, label in enumerate(classes.categories)}
         commonest = pd.Categorical.from_codes(values.argmax(axis=1), dtype=classes)
@@ -77,14 +122,14 @@ def tree(fit: Model, i: int = 0, pred_horizon: Any = None) -> pd.DataFrame:
 
     A row goes left when the sum of its values times the ``coefficients`` is at most ``cut``.
     Values are in the variables' own units: a factor's column, such as ``sex_f``, is 0 or 1, and
-    an ordered factor counts its levels from 1.
+    an ordered factor counts its levels from 1. A split on one factor sends ``levels_left`` left.
 
     Parameters
     ----------
     fit : model
         A fitted model.
     i : int
-        The tree, counted from 0.
+        The tree, counted from 0. A multinomial `gbm` has a tree for each class in each round.
     pred_horizon : number or timedelta, optional
         The time of a survival tree's risks; by default the fit's first.
 
@@ -93,8 +138,10 @@ def tree(fit: Model, i: int = 0, pred_horizon: Any = None) -> pd.DataFrame:
     DataFrame
         Indexed by ``node``, the number that ``pred_type="leaf"`` reports; the root is 0. It has
         ``parent``, ``left``, ``right``, ``depth``, ``split`` (the rule, rounded for reading),
-        ``coefficients``, ``cut``, ``size`` (in-bag weight), ``prediction`` and, for classes,
-        each ``prob_<class>``. A split's prediction is its leaves' mean, weighted by size.
+        ``coefficients``, ``cut``, ``levels_left``, ``size`` (in-bag weight), ``prediction`` and,
+        for classes, each ``prob_<class>``. A split's prediction is its leaves' mean, weighted by
+        size; a `gbm` predicts steps on the link scale. In `rpart` and `gbm`, ``missing`` is the
+        child for a row that neither the split nor any of its ``surrogates`` can place.
 
     Examples
     --------
@@ -103,30 +150,28 @@ def tree(fit: Model, i: int = 0, pred_horizon: Any = None) -> pd.DataFrame:
     >>> sorted(fit.tree(0).loc[0, "coefficients"])
     ['bill_length_mm', 'flipper_length_mm']
     """
-    nodes = _Tree(fit, whole_number("i", i, 0, count_trees(trees_of(fit)) - 1))
+    trees_of(fit)
+    if isinstance(fit, BoostedModel):
+        fit = replace(fit, trees=fit.all_trees)
+    i = whole_number("i", i, 0, count_trees(trees_of(fit)) - 1)
     if np.size(pred_horizon) > 1:
         raise ValueError("A tree's table has one pred_horizon.")
-    readout, is_split = choose_readout(fit, None, pred_horizon), nodes.child > 0
-    coefficients, rules = np.full((2, len(is_split)), None)
-    for node in nodes.splits:
-        columns, coefs = nodes.entries(node)
-        names = [fit.design.columns[column].name for column in columns]
-        coefficients[node] = dict(zip(names, coefs.tolist(), strict=True))
-        rules[node] = _rule(coefficients[node], nodes.cut[node])
+    nodes, link = _Tree(fit, i), fit.link()
+    readout = choose_readout(fit, "link" if link else None, pred_horizon)
+    output, is_split = i % len(link.start) if link else 0, nodes.child > 0
     parent, depth = nodes.parents_and_depths()
-    predictions, label = _prediction_columns(readout, nodes.predictions(readout))
+    predictions, label = _prediction_columns(readout, nodes.predictions(readout, output), output)
     table = pd.DataFrame(
         {
             "parent": _numbers(parent, parent >= 0),
             "left": _numbers(nodes.child, is_split),
             "right": _numbers(nodes.child + 1, is_split),
             "depth": depth,
-            "split": pd.Series(rules, dtype=object),
-            "coefficients": coefficients,
-            "cut": np.where(is_split, nodes.cut, np.nan),
+            **_split_columns(nodes, fit.cuts_are_strict),
             "size": nodes.size,
             **predictions,
         }
     ).rename_axis("node")
+    table = table.take(np.flatnonzero(nodes.is_shown))
     table.attrs["prediction"] = label
     return table

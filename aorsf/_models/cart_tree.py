@@ -82,11 +82,11 @@ def read_grown(grown: Trees, n_outputs: int) -> CartTree:
     def owner(entries: np.ndarray) -> np.ndarray:
         return by_start[np.searchsorted(grown.start[by_start], entries, side="right") - 1]
 
-    def by_node(note: int) -> Floats:
+    def by_node(note: int) -> np.ndarray:
         return np.bincount(owner(np.flatnonzero(key == note)), value[key == note], n)
 
     primary, surrogate = np.flatnonzero(grown.child), np.flatnonzero(key == ADJUSTED) + 1
-    start, ones = np.append(grown.start[primary], surrogate), np.ones(len(primary))
+    start, ones = np.append(grown.start[primary], surrogate).astype(np.int32), np.ones(len(primary))
     ends = np.sort(np.concatenate([np.flatnonzero(key < 0), grown.start, [len(key)]]))
     cuts = grown.cut[primary]
     cuts = np.where(grown.kind[primary] == LINEAR, np.nextafter(cuts, -np.inf), cuts)

@@ -1,6 +1,7 @@
 """A model's predictions over two of its predictors."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, Normalize, to_rgb
 
 from aorsf._design import Classes, Numeric, Outcome
+from aorsf._models.boosting import BoostedModel
 from aorsf._models.model import Model, training_of, trees_of
 from aorsf._models.prediction import predict
 from aorsf._runtime.arguments import flag, nearest, public, whole_number
@@ -31,7 +33,7 @@ def _check_predictors(fit: Model, x: Hashable, y: Hashable) -> None:
 
 def _span(values: np.ndarray, resolution: int) -> np.ndarray:
     """Cover the values with a margin, but keep their sign, which a log or a root may need."""
-    low, high = values.min(), values.max()
+    low, high = np.nanmin(values), np.nanmax(values)
     margin = 0.03 * (high - low) or 0.5
     return np.linspace(
         max(low - margin, low / 2 if low >= 0 else -np.inf), high + margin, resolution
@@ -42,21 +44,25 @@ def _tree_predictions(
     fit: Any, grid: pd.DataFrame, tree: int, max_depth: int | None, pred_horizon: Any
 ) -> tuple[pd.Series, str]:
     nodes = fit.tree(tree, pred_horizon=pred_horizon)
+    if isinstance(fit, BoostedModel):
+        fit = replace(fit, trees=fit.all_trees)
     reached = np.concatenate(
         [
             predict(fit, grid.iloc[part], pred_type="leaf").iloc[:, tree].to_numpy(copy=True)
             for part in batches(0, len(grid), _ROWS_AT_ONCE)
         ]
     )
+    reached = nodes.index.get_indexer(reached)
     if max_depth is not None:
-        depth, parent = nodes["depth"].to_numpy(int), nodes["parent"].fillna(0).to_numpy(int)
+        depth = nodes["depth"].to_numpy(int)
+        parent = nodes.index.get_indexer(nodes["parent"].fillna(0).to_numpy(int))
         while (is_deep := depth[reached] > max_depth).any():
             reached = np.where(is_deep, parent[reached], reached)
-    return nodes["prediction"].loc[reached], nodes.attrs["prediction"]
+    return nodes["prediction"].iloc[reached], nodes.attrs["prediction"]
 
 
 def _model_predictions(fit: Model, grid: pd.DataFrame, pred_horizon: Any) -> tuple[pd.Series, str]:
-    pred_type = "class" if fit.tree_type == "classification" else None
+    pred_type = {"classification": "class", "regression": "mean"}.get(fit.tree_type, "risk")
     values = predict(fit, grid, pred_type=pred_type, pred_horizon=pred_horizon)
     if values.ndim == 1:
         return values, ""
@@ -177,7 +183,10 @@ def decision_surface(
         values, label = _tree_predictions(fit, grid, tree, max_depth, pred_horizon)
     shown, outcome = observed if flag("points", points) else observed[:0], training.outcome
     is_new, ax = ax is None, style.axes(ax, (7.2, 4.8))
-    if isinstance(outcome, Classes):
+    if tree is not None and fit.link():  # Steps are not on the outcome's scale.
+        _draw_numbers(ax, mesh, values, outcome, shown[:0], style.text(label))
+        ax.scatter(shown[:, 0], shown[:, 1], s=14, color="white", edgecolor="black", linewidth=0.6)
+    elif isinstance(outcome, Classes):
         entries = _draw_classes(ax, mesh, values, outcome, shown)
         style.legend(ax, entries, outcome.name or "Class", outside=is_new)
     else:

@@ -62,7 +62,7 @@ def _across(children: dict[int, list[int]]) -> dict[int, float]:
 
 def _branch(nodes: pd.DataFrame, parent: int, child: int) -> str:
     links = nodes.loc[parent].reindex(list(_BRANCHES)).dropna()
-    return ", ".join(_BRANCHES[side] for side, number in links.items() if number == child)
+    return next(_BRANCHES[side] for side, number in links.items() if number == child)
 
 
 def _draw(nodes: pd.DataFrame, ax: Axes | None) -> Axes:
@@ -149,7 +149,8 @@ def tree(
     elif i is not None or pred_horizon is not None:
         raise ValueError("i and pred_horizon apply to a fit; for a table, pass them to fit.tree.")
     style.check_frame(result, ["parent", "depth", "split", "size", "prediction"], "fit.tree")
-    nodes = result
+    # A branch for missing values that no row took is left out.
+    nodes = result = result[result["size"] > 0]
     if max_depth is not None:
         nodes = result[result["depth"] <= whole_number("max_depth", max_depth, 0)]
     ax = _draw(nodes, ax)
