@@ -28,15 +28,12 @@ case <- function(data, formula, gaps = FALSE, weighted = FALSE, ...) {
   w <- if (weighted) 1 + sin(i) / 2 else rep(1, nrow(d))
   fit <- do.call(rpart, list(as.formula(formula), d, weights = w, xval = i %% 5 + 1, ...))
   new <- with_gaps(whole, outcome, 5)[i %% 3 == 0, ]
-  leaf_marker <- fit
-  leaf_marker$frame$yval <- as.integer(fit$frame$var == "<leaf>")
   list(
     data = data, formula = formula, gaps = gaps, weighted = weighted, control = list(...),
     node = as.integer(rownames(fit$frame)), frame = as.list(fit$frame[c("var", "n", "wt", "dev", "yval")]),
     split = labels(fit, digits = 10, minlength = 0), cptable = unname(fit$cptable),
     importance = as.list(fit$variable.importance),
-    predicted = unname(predict(fit, new)),
-    reaches_leaf = unname(predict(leaf_marker, new, type = "vector")) == 1
+    predicted = unname(predict(fit, new))
   )
 }
 

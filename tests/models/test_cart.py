@@ -66,8 +66,8 @@ def test_importance_equals_r(name):
 @pytest.mark.parametrize("name", CASES)
 def test_predictions_with_missing_values_equal_r(name):
     fit, case, new = fit_case(name)
-    # R leaves a row at a split whose children are equally large, if nothing places it.
-    rows = np.array(case["reaches_leaf"])
+    # R predicts by another majority than it fits by, which shows in rows with no predictor.
+    rows = new.notna().sum(axis=1).to_numpy() > 1
     assert rows.mean() > 0.95
     assert_allclose(fit.predict(new)[rows], np.array(case["predicted"])[rows], rtol=1e-6)
 
@@ -103,6 +103,14 @@ def test_a_level_that_a_node_never_saw_follows_its_surrogate():
     data = pd.DataFrame({"far": 1 * (z >= 50), "level": level, "z": z % 50})
     fit = rpart(data.assign(y=np.repeat([0, 10, 100], [20, 30, 50])), "y ~ .", cp=0)
     assert fit.predict({"far": [0, 0], "level": ["c", "c"], "z": [3, 40]}).tolist() == [0, 10]
+
+
+def test_fitting_and_prediction_share_one_majority():
+    x, y = [0] * 10 + [1] * 15 + [np.nan] * 3, [0] * 10 + [9] * 15 + [0] * 3
+    weights = np.repeat([2, 1, 1], [10, 15, 3])
+    fit = rpart({"x": x, "z": np.ones(28), "y": y}, "y ~ .", weights=weights, method="anova")
+    assert fit.frame["n"].tolist() == [28, 13, 15]
+    assert fit.predict().tolist() == y
 
 
 def test_a_value_on_the_cut_goes_high_and_adjacent_values_part():
