@@ -23,6 +23,7 @@ from aorsf._models.ordering import Ordering, order_rows
 from aorsf._models.readout import choose_readout
 from aorsf._models.scaling import centre_and_spread
 from aorsf._models.statistics import StatFunction, score_rows
+from aorsf._runtime.arguments import listing
 from aorsf._runtime.threads import Workers, batches
 
 _ROWS_PER_BATCH = 8_000
@@ -130,6 +131,12 @@ def mean_drops(
     bags_of(model, purpose)
     training, n_trees = training_of(model, purpose), count_trees(trees_of(model))
     ordering, shuffles = order_rows(training.outcome), shuffle_seeds is not None
+    factors = [column.name for column in model.design.columns if column.levels]
+    if factors and not shuffles:
+        raise ValueError(
+            f"This model splits {listing(factors)} by level, and a level cannot be negated. "
+            "Use permutation importance."
+        )
     centre = () if shuffles else centre_and_spread(training.x, training.weights)[0]
     # Batches do not depend on the threads, so neither does the order of the sum.
     tasks = batches(0, n_trees, _ROWS_PER_BATCH // model.n_obs)

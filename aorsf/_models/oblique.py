@@ -1,12 +1,12 @@
 """An oblique forest's state, and growing it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from aorsf._core.jit import Bytes, Floats
+from aorsf._core.jit import Bytes, Floats, Longs
 from aorsf._core.state import Node
 from aorsf._core.trees import Trees
 from aorsf._core.workspace import add_model, new_node
@@ -30,6 +30,8 @@ class ObliqueModel(Forest):
     importance: pd.Series | None = None
     pred_oobag: Prediction | None = None
     eval_oobag: Evaluation | None = None
+    # By column: how many of its coefficients were significant, and how many there were.
+    anova_counts: Longs = field(default_factory=lambda: np.zeros((2, 0), np.int64))
 
     @classmethod
     def specify(cls, training: Training, given: Settings) -> Self:
@@ -88,7 +90,7 @@ def check_oblique(fit: object) -> None:
 
 def _grow(
     untrained: ObliqueModel, training: Training, ordering: Ordering
-) -> tuple[Trees, Bytes, Floats]:
+) -> tuple[Trees, Bytes, Longs]:
     settings, workers = untrained.settings, untrained.workers
     n_rows, seeds = len(training.x), untrained.seeds[: settings.n_tree]
     units, strata = np.arange(n_rows, dtype=np.int32), [(n_rows, settings.n_draws(n_rows))]
@@ -114,27 +116,37 @@ def _grow(
     used = sum(node.model.n_used for node in nodes)
     significant = sum(node.model.n_significant for node in nodes)
     recipe.update(user_direction=None)  # It refers to its workspace, and would keep that alive.
-    return trees, bagging.in_bag, significant / np.maximum(used, 1)
+    return trees, bagging.in_bag, np.array([significant, used])
 
 
-def grow(untrained: _Forest) -> _Forest:
-    """Give a copy with its trees and their out-of-bag evaluation."""
-    settings, training = untrained.settings, training_of(untrained, "Training")
-    ordering = order_rows(training.outcome)
-    trees, in_bag, anova = _grow(untrained, training, ordering)
+def evaluated(grown: _Forest, anova_counts: Longs, ordering: Ordering | None = None) -> _Forest:
+    """Give a copy with the ANOVA importance and the out-of-bag evaluation of its trees."""
+    settings, anova = grown.settings, anova_counts[0] / np.maximum(anova_counts[1], 1)
     fit = replace(
-        untrained,
-        trees=trees,
-        in_bag=in_bag if settings.leaves_rows_out(untrained.n_obs) else None,
+        grown,
+        anova_counts=anova_counts,
         column_importance={"anova": anova} if settings.control.has_p_values else {},
+        pred_oobag=None,
+        eval_oobag=None,
     )
     if settings.oobag_pred_type != "none":
+        training = training_of(fit, "Out-of-bag evaluation")
         fit.pred_oobag, fit.eval_oobag = evaluate_out_of_bag(
             fit,
             training,
-            ordering,
+            ordering or order_rows(training.outcome),
             settings.oobag_pred_type,
             settings.oobag_eval_every,
             settings.oobag_fun,
         )
     return fit
+
+
+def grow(untrained: _Forest) -> _Forest:
+    """Give a copy with its trees and their out-of-bag evaluation."""
+    training = training_of(untrained, "Training")
+    ordering = order_rows(training.outcome)
+    trees, in_bag, anova_counts = _grow(untrained, training, ordering)
+    leaves_rows_out = untrained.settings.leaves_rows_out(untrained.n_obs)
+    grown = replace(untrained, trees=trees, in_bag=in_bag if leaves_rows_out else None)
+    return evaluated(grown, anova_counts, ordering)

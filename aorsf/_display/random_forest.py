@@ -1,0 +1,66 @@
+"""The printed and HTML summaries of a random forest."""
+
+import pandas as pd
+
+from aorsf._display.html import facts_html, tables_html
+from aorsf._models.assessment import Assessment
+from aorsf._models.random_forest import AxisForest
+
+
+def _results(fit: AxisForest) -> list[Assessment]:
+    results = [None if fit.in_bag is None else fit.out_of_bag, fit.test]
+    return [one for one in results if one is not None and one.rows.outcome is not None]
+
+
+def _facts(fit: AxisForest) -> dict[str, str]:
+    return {
+        "Type of random forest": fit.tree_type,
+        "Number of trees": str(fit.ntree),
+        "No. of variables tried at each split": str(fit.mtry),
+    }
+
+
+def _errors(results: Assessment) -> dict[str, str]:
+    error, is_test, tree_type = (
+        results.error or 0.0,
+        results.label == "Test",
+        results.model.tree_type,
+    )
+    if tree_type == "regression":
+        share = f"{100 * results.explained(error):.2f}"
+        if is_test:
+            return {"Test set MSE": f"{error:.7g}", "Test set % Var explained": share}
+        return {"Mean of squared residuals": f"{error:.7g}", "% Var explained": share}
+    opening = "Test set" if is_test else "OOB estimate of"
+    if tree_type == "survival":
+        return {f"{opening} Harrell's C-index": f"{1 - error:.3f}"}
+    return {f"{opening} error rate": f"{round(100 * error, 2):g}%"}
+
+
+def _confusion_text(confusion: pd.DataFrame) -> pd.DataFrame:
+    return confusion.map(lambda value: f"{round(value, 4):.10g}")
+
+
+def _lines(facts: dict[str, str]) -> list[str]:
+    return [f"{label:>36}: {value}" for label, value in facts.items()]
+
+
+def as_text(fit: AxisForest) -> str:
+    lines = ["Call:", f" random_forest(formula = {fit.design.formula})", *_lines(_facts(fit))]
+    for results in _results(fit):
+        lines += ["", *_lines(_errors(results))]
+        if (confusion := results.confusion) is not None:
+            lines += ["Confusion matrix:", _confusion_text(confusion).to_string()]
+    return "\n".join(lines)
+
+
+def as_html(fit: AxisForest) -> str:
+    facts, tables = {"Formula": fit.design.formula} | _facts(fit), []
+    for results in _results(fit):
+        facts |= _errors(results)
+        if (confusion := results.confusion) is not None:
+            table = _confusion_text(confusion)
+            table.insert(0, "", table.index, allow_duplicates=True)
+            tables.append((f"{results.label} confusion matrix", table))
+    footer = "Rows are observed classes, and columns predicted ones."
+    return facts_html("Random forest", facts) + (tables_html(tables, footer) if tables else "")

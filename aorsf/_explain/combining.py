@@ -1,0 +1,173 @@
+"""Join forests, and explain the pooled trees afresh."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from aorsf._core.assembly import Assembly
+from aorsf._core.jit import Bytes
+from aorsf._core.trees import count_trees
+from aorsf._design import Design
+from aorsf._explain.forest_importance import error_rises
+from aorsf._explain.importance import column_importance, ranked
+from aorsf._models.forest import Forest
+from aorsf._models.model import detach_data, trees_of
+from aorsf._models.oblique import ObliqueModel, evaluated
+from aorsf._models.random_forest import AxisForest
+from aorsf._runtime.arguments import listing, warn
+
+_Forest = TypeVar("_Forest", bound=Forest)
+_MAY_DIFFER = {"n_tree", "tree_seeds", "n_thread", "verbose_progress", "oobag_eval_every"}
+
+
+def _same(first: Any, second: Any) -> bool:
+    """Compare plain data, arrays within it included."""
+    if is_dataclass(first) and type(first) is type(second):
+        return _same(vars(first), vars(second))
+    if isinstance(first, Mapping) and isinstance(second, Mapping):
+        return _same(list(first.items()), list(second.items()))
+    if isinstance(first, tuple | list) and isinstance(second, tuple | list):
+        return len(first) == len(second) and all(map(_same, first, second))
+    if isinstance(first, np.ndarray | pd.Index) or isinstance(second, np.ndarray | pd.Index):
+        return np.array_equal(first, second)
+    return bool(first == second)
+
+
+def _all_same(values: Sequence[Any]) -> bool:
+    return all(_same(values[0], other) for other in values[1:])
+
+
+def _coding(design: Design) -> tuple[Any, ...]:
+    variables = [(one.name, one.levels, one.ordered) for one in design.variables]
+    return variables, design.columns, design.atom_levels, design.states
+
+
+def _check_alike(forests: Sequence[Forest]) -> None:
+    kinds = {type(fit) for fit in forests}
+    if len(kinds) != 1 or not isinstance(forests[0], AxisForest | ObliqueModel):
+        raise TypeError(
+            "combine() takes forests that all come from random_forest(), or all from orsf(), "
+            f"not {listing(sorted(kind.__name__ for kind in kinds)) or 'none'}."
+        )
+    needs: dict[str, list[Any]] = {
+        "outcome and classes": [
+            (f.design.parsed.outcome_text, f.response.classes) for f in forests
+        ],
+        "type": [fit.tree_type for fit in forests],
+        "predictors, with the same order, levels and learned transformations": [
+            _coding(fit.design) for fit in forests
+        ],
+        "event times, which their leaves refer to": [fit.response.event_times for fit in forests],
+        "cutoff": [fit.response.cutoff for fit in forests],
+    }
+    for need, values in needs.items():
+        if not _all_same(values):
+            raise ValueError(f"Forests can be combined only if they have the same {need}.")
+
+
+def _have_same_rows(forests: Sequence[Forest]) -> bool:
+    rows = [(t.index, t.x, t.outcome, t.weights) for fit in forests if (t := fit.training)]
+    return len(rows) == len(forests) and _all_same(rows)
+
+
+def _pooled_bags(forests: Sequence[Forest]) -> Bytes | None:
+    if all(fit.in_bag is None for fit in forests):
+        return None
+    n_bytes = (forests[0].n_obs + 7) // 8
+    return np.concatenate(
+        [
+            np.full((len(fit.seeds), n_bytes), 255, np.uint8) if fit.in_bag is None else fit.in_bag
+            for fit in forests
+        ]
+    )
+
+
+def _pooled(forests: Sequence[_Forest]) -> _Forest:
+    """Give the first forest with everyone's trees, and without its rows unless all share them."""
+    seeds = np.concatenate([fit.seeds for fit in forests])
+    assembly, n_joined = Assembly(len(seeds)), 0
+    for fit in forests:
+        assembly.add(n_joined, trees_of(fit).as_dict())
+        n_joined += count_trees(trees_of(fit))
+    pooled = replace(forests[0], trees=assembly.finish(), seeds=seeds, column_importance={})
+    if _have_same_rows(forests):
+        if len(np.unique(seeds)) < sum(len(np.unique(fit.seeds)) for fit in forests):
+            raise ValueError(
+                "These forests share a seed, so their trees would repeat. Give each its own."
+            )
+        pooled.in_bag = _pooled_bags(forests)
+    else:
+        detach_data(pooled)
+        pooled.in_bag = None
+    return pooled
+
+
+def _combine_axis(forests: Sequence[AxisForest]) -> AxisForest:
+    fit = _pooled(forests)
+    if len({one.mtry for one in forests}) > 1:
+        warn(f"The forests differ in mtry; the result reports the first one's, {fit.mtry}.")
+    tests = [one.test_rows for one in forests if one.test_rows is not None]
+    if not _all_same(tests):
+        warn("The forests have different test rows, so the result has none.")
+        tests = []
+    fit.settings = replace(fit.settings, ntree=fit.ntree, seed=None)
+    fit.test_rows = tests[0] if tests else None
+    is_wanted = fit.in_bag is not None and any(one.error_rises is not None for one in forests)
+    fit.error_rises = error_rises(fit) if is_wanted else None
+    return fit
+
+
+def _combine_oblique(forests: Sequence[ObliqueModel]) -> ObliqueModel:
+    names = [field.name for field in fields(forests[0].given) if field.name not in _MAY_DIFFER]
+    if odd := [name for name in names if not _all_same([getattr(f.given, name) for f in forests])]:
+        raise ValueError(f"Oblique forests must have the same settings, but {listing(odd)} differ.")
+    fit = _pooled(forests)
+    joined: dict[str, Any] = {"n_tree": len(fit.seeds), "tree_seeds": tuple(fit.seeds.tolist())}
+    fit.given = replace(fit.given, **joined)
+    joined["oobag_eval_every"] = fit.given.oobag_eval_every or len(fit.seeds)
+    if fit.training is None:
+        kind = "anova" if fit.importance_type == "anova" else "none"
+        joined |= {"oobag_pred_type": "none", "importance": kind}
+    settings = fit.settings = replace(fit.settings, **joined)
+    fit.importance_type, fit.importance = settings.importance, None
+    fit = evaluated(fit, np.sum([one.anova_counts for one in forests], axis=0))
+    if (kind := settings.importance) != "none":
+        by_column = column_importance(fit, kind, fit.oobag_fun, fit.workers)
+        fit.column_importance[kind] = by_column
+        fit.importance = ranked(fit, by_column, kind, settings.group_factors)
+    return fit
+
+
+def combine(*forests: Any) -> Any:
+    """Join forests into one that has all their trees.
+
+    If they hold the same training rows, every out-of-bag result and importance is computed
+    afresh from the pooled trees. Otherwise the result has no out-of-bag results, and takes its
+    number of rows and its values for imputation from the first forest.
+
+    Parameters
+    ----------
+    *forests : RandomForest or ObliqueForest
+        Forests of one kind, with the same outcome and predictors, and different seeds. Survival
+        forests need the same event times, and oblique ones the same settings. They are left as
+        they are.
+
+    Returns
+    -------
+    RandomForest or ObliqueForest
+
+    Examples
+    --------
+    >>> from aorsf import combine, penguins, random_forest
+    >>> parts = [random_forest(penguins, "species ~ .", ntree=50, seed=k) for k in range(3)]
+    >>> combine(*parts).ntree
+    150
+    """
+    _check_alike(forests)
+    for fit in forests:
+        trees_of(fit)
+    is_oblique = isinstance(forests[0], ObliqueModel)
+    return _combine_oblique(forests) if is_oblique else _combine_axis(forests)

@@ -1,0 +1,184 @@
+"""A random forest's predictions and errors, on its out-of-bag rows or on test rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aorsf._core.jit import Floats
+from aorsf._core.traverse import OUT_OF_BAG
+from aorsf._core.trees import count_trees
+from aorsf._design import Classes, Numeric, Outcome, Training, join_outcome
+from aorsf._design.formula import read_formula
+from aorsf._models.model import Model, trees_of
+from aorsf._models.ordering import Ordering, order_rows
+from aorsf._models.readout import Readout, choose_readout
+from aorsf._models.statistics import harrell_c
+from aorsf._models.tally import Sums
+
+_PRED_TYPES = {"regression": "mean", "classification": "vote", "survival": "mort"}
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Coded rows to assess a forest on."""
+
+    x: Floats
+    index: pd.Index
+    outcome: Outcome | None
+    weights: Floats
+
+
+def read_test_rows(training: Training, xtest: Any, ytest: Any) -> Rows | None:
+    """As in R, `ytest` holds values of the formula's left side, after any transformation."""
+    if xtest is None:
+        if ytest is not None:
+            raise ValueError("ytest needs xtest, the predictors of the same rows.")
+        return None
+    design, omits = training.design, training.na_action == "omit"
+    try:
+        x, index, complete = design.encode(xtest, "pass" if omits else training.na_action)
+        kept, outcome = np.ones(len(index), bool) if complete is None else complete, None
+        if ytest is not None:
+            frame, formula = join_outcome(xtest, ytest)
+            parsed = read_formula(formula, tuple(map(str, frame.columns)), ())
+            if len(parsed.outcome) != len(design.parsed.outcome):
+                raise ValueError("y must have a time and a status for survival, else one column.")
+            if omits:
+                known = frame[list(parsed.outcome_names)].notna().all(axis=1).to_numpy()
+                x, kept = x[known[kept]], kept & known
+            plain = replace(design, parsed=parsed, outcome_factors={})
+            outcome = plain.encode_outcome(frame[kept])
+    except ValueError as error:
+        raise ValueError(f"In xtest and ytest: {error}") from None
+    if not len(x):
+        raise ValueError("xtest has no complete rows.")
+    return Rows(x, index[kept], outcome, np.ones(len(x)))
+
+
+def _ratio(above: Any, below: Any) -> Any:
+    return above / np.where(below > 0, below, np.nan)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Assessment:
+    """Predictions and errors, each computed when it is first read.
+
+    `RandomForest` describes the attributes. Those that do not apply are None.
+    """
+
+    model: Model
+    rows: Rows
+    selection: int
+
+    def __repr__(self) -> str:
+        names = "predicted, votes, mse, rsq, err_rate, confusion"
+        return f"<{self.label} results for {len(self.rows.x)} rows: {names}>"
+
+    @property
+    def label(self) -> str:
+        return "OOB" if self.selection == OUT_OF_BAG else "Test"
+
+    @cached_property
+    def _readout(self) -> Readout:
+        return choose_readout(self.model, _PRED_TYPES[self.model.tree_type])
+
+    def _sums(self) -> Sums:
+        return Sums(self.model, self.rows.x, self._readout, self.selection)
+
+    @cached_property
+    def values(self) -> Floats:
+        """The whole forest's means, shares of votes or mortalities."""
+        return self._sums().add(self.model.workers.quiet).values()
+
+    @cached_property
+    def _ordering(self) -> Ordering | None:
+        return None if self.rows.outcome is None else order_rows(self.rows.outcome)
+
+    def _counts(self, outcome: Classes, values: Floats) -> np.ndarray:
+        """Sum the weights by observed and predicted class."""
+        known, n_classes = ~np.isnan(values[:, 0]), len(outcome.levels)
+        cutoff = self.model.response.cutoff
+        cells = outcome.codes * n_classes + (values if cutoff is None else values / cutoff).argmax(
+            1
+        )
+        return np.bincount(cells, self.rows.weights * known, n_classes**2).reshape(n_classes, -1)
+
+    def _errors(self, values: Floats) -> list[float]:
+        """Give the overall error, then each class's. Rows with no prediction are left out."""
+        outcome, weights = self.rows.outcome, self.rows.weights
+        if isinstance(outcome, Numeric):
+            squares = weights * (outcome.values - values[:, 0]) ** 2
+            known = ~np.isnan(squares)
+            return [_ratio(squares[known].sum(), weights[known].sum())]
+        if isinstance(outcome, Classes):
+            counts = self._counts(outcome, values)
+            totals = counts.sum(axis=1)
+            wrong = totals - counts.diagonal()
+            return [_ratio(wrong.sum(), totals.sum()), *_ratio(wrong, totals)]
+        return [1 - harrell_c(self._ordering, weights, values[:, 0])] if self._ordering else []
+
+    @property
+    def error(self) -> float | None:
+        """The whole forest's mean squared error, share misclassified, or 1 - Harrell's C."""
+        return None if self.rows.outcome is None else float(self._errors(self.values)[0])
+
+    @cached_property
+    def history(self) -> pd.DataFrame | None:
+        """The errors after each number of trees."""
+        if self.rows.outcome is None:
+            return None
+        sums, workers = self._sums(), self.model.workers.quiet
+        counts = pd.RangeIndex(1, count_trees(trees_of(self.model)) + 1, name="n_trees")
+        errors = [self._errors(sums.add(workers, range(k - 1, k)).values()) for k in counts]
+        return pd.DataFrame(errors, counts, [self.label, *(self.model.class_levels or ())])
+
+    def explained(self, mse: Any) -> Any:
+        """Turn a mean squared error into a share of these rows' variance."""
+        if not isinstance(self.rows.outcome, Numeric):
+            return None
+        y, weights = self.rows.outcome.values, self.rows.weights
+        variance = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
+        return 1 - mse / (variance or np.nan)
+
+    @property
+    def predicted(self) -> pd.Series:
+        is_vote = self._readout.pred_type == "vote"
+        readout = replace(self._readout, pred_type="class") if is_vote else self._readout
+        return readout.label(self.values.copy(), self.rows.index)
+
+    @property
+    def votes(self) -> pd.DataFrame | None:
+        if self.model.tree_type != "classification":
+            return None
+        return self._readout.label(self.values.copy(), self.rows.index)
+
+    @property
+    def mse(self) -> pd.Series | None:
+        if self.model.tree_type != "regression" or self.history is None:
+            return None
+        return self.history.iloc[:, 0].copy().rename("mse")
+
+    @property
+    def rsq(self) -> pd.Series | None:
+        return None if self.mse is None else self.explained(self.mse).rename("rsq")
+
+    @property
+    def err_rate(self) -> pd.DataFrame | None:
+        if self.model.tree_type == "regression" or self.history is None:
+            return None
+        return self.history.copy()
+
+    @property
+    def confusion(self) -> pd.DataFrame | None:
+        outcome = self.rows.outcome
+        if not isinstance(outcome, Classes):
+            return None
+        counts = self._counts(outcome, self.values)
+        is_whole = (counts % 1 == 0).all() and counts.max() < 2**53
+        table = pd.DataFrame(counts.astype(int) if is_whole else counts, *[outcome.levels] * 2)
+        errors = self._errors(self.values)[1:]
+        table.insert(len(counts), "class_error", errors, allow_duplicates=True)
+        return table

@@ -1,0 +1,189 @@
+"""The arguments of `random_forest`, checked against the data."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aorsf._core.jit import Floats, Ints
+from aorsf._design import Classes, Training
+from aorsf._models.axis import AxisRules
+from aorsf._models.growth import check_seed
+from aorsf._models.oblique_settings import clamp
+from aorsf._runtime.arguments import check_memory, flag, listing, nearest, number, whole_number
+
+_NODE_SIZES = {"regression": 5, "classification": 1, "survival": 3}
+_SHARE_WITHOUT_REPLACEMENT = 0.632
+_SLACK = 1e-7  # Scaled weights that should add up to a whole number can pass it by a hair.
+
+
+@dataclass(frozen=True, eq=False)
+class ForestSettings:
+    """`random_forest` documents these."""
+
+    ntree: int
+    mtry: int
+    replace: bool
+    sampsize: tuple[int, ...]  # By stratum.
+    strata: Ints | None  # Each row's, from 0.
+    nodesize: int
+    maxnodes: int | None
+    cutoff: Floats | None
+    mtry_select_prob: Floats | None  # At least `mtry` are positive.
+    seed: int | None  # None in a combined forest.
+
+    def rules(self, tree_type: str) -> AxisRules:
+        size = self.nodesize
+        by_type: dict[str, dict[str, Any]] = {
+            "regression": {"split_min_weight": size + _SLACK},
+            "classification": {"split_min_rows": size + 1},
+            "survival": {"leaf_min_rows": size, "split_min_rows": 2 * size},
+        }
+        chances = self.mtry_select_prob
+        return AxisRules(self.mtry, chances, max_leaves=self.maxnodes, **by_type[tree_type])
+
+
+def _one_each(name: str, values: Any, labels: Sequence[Any], noun: str) -> list[Any]:
+    """Give a value for each label, from a sequence in that order or from labelled values."""
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    is_labelled = isinstance(values, pd.Series) and not isinstance(values.index, pd.RangeIndex)
+    if is_labelled or isinstance(values, Mapping):
+        by_label = dict(values.items())
+        if len(values) == len(labels) and set(by_label) == set(labels):
+            return [by_label[label] for label in labels]
+        found = f"the labels {listing(by_label)}"
+    elif len(flat := np.ravel(np.array(values, object))) == len(labels):
+        return flat.tolist()
+    else:
+        found = str(len(flat))
+    raise ValueError(
+        f"{name} must have one value for each {noun} ({listing(labels)}), but has {found}."
+    )
+
+
+def _chances(given: Any, training: Training) -> Floats | None:
+    if given is None:
+        return None
+    names = [column.name for column in training.design.columns]
+    values = _one_each("mtry_select_prob", given, names, "predictor")
+    chances = np.array([number("Each of mtry_select_prob", value, 0) for value in values])
+    if not chances.any():
+        raise ValueError("mtry_select_prob is all zero, which leaves no predictor to draw.")
+    return chances / chances.max()
+
+
+def _cutoff(given: Any, training: Training) -> Floats | None:
+    if given is None:
+        return None
+    if not isinstance(training.outcome, Classes):
+        raise ValueError(f"cutoff is for classification, not {training.outcome.tree_type}.")
+    values = _one_each("cutoff", given, training.outcome.levels.tolist(), "class")
+    return np.array([number("Each cutoff", value, 0, 1, above=True) for value in values])
+
+
+def _read_strata(strata: Any, data: pd.DataFrame | None, training: Training) -> pd.Series:
+    index, kept = training.source.index, training.source.kept
+    if isinstance(strata, str | int):
+        columns = [] if data is None else data.columns.tolist()
+        if data is None or strata not in columns:
+            hint = nearest(strata, columns)
+            raise ValueError(f"strata={strata!r} is not a column of the data.{hint}")
+        strata = data[strata]
+    if np.shape(strata) != index.shape:
+        raise ValueError(
+            f"strata must have one value for each of the {len(index)} rows, "
+            f"but has shape {np.shape(strata)}."
+        )
+    strata = pd.Series(strata)
+    if not any(map(strata.index.equals, (index, pd.RangeIndex(len(index))))):
+        raise ValueError(
+            "strata and the data have different indexes; align them, or pass an array."
+        )
+    strata = strata if kept is None else strata[kept]
+    if strata.isna().any():
+        raise ValueError("strata has missing values; give those rows a stratum, or drop them.")
+    return strata
+
+
+def _stratify(
+    strata: Any, sampsize: Any, data: pd.DataFrame | None, training: Training
+) -> tuple[Ints | None, list[Any]]:
+    """Give each row's stratum, and the labels of the strata that have rows."""
+    outcome = training.outcome
+    if strata is not None:
+        codes, labels = pd.factorize(_read_strata(strata, data, training), sort=True)
+        return codes.astype(np.int32), labels.tolist()
+    if not pd.api.types.is_list_like(sampsize) or len(sampsize) == 1:
+        return None, ["all rows"]
+    if not isinstance(outcome, Classes):
+        raise ValueError(f"For {outcome.tree_type}, several values of sampsize need strata=.")
+    present, codes = np.unique(outcome.codes, return_inverse=True)
+    return codes.astype(np.int32), outcome.levels[present].tolist()
+
+
+def _draws(sampsize: Any, labels: list[Any], sizes: list[int], replace: bool) -> list[int]:
+    if sampsize is None:
+        return sizes if replace else [math.ceil(_SHARE_WITHOUT_REPLACEMENT * n) for n in sizes]
+    values = _one_each("sampsize", sampsize, labels, "stratum")
+    draws = [whole_number("sampsize", value, int(len(values) == 1)) for value in values]
+    if not any(draws):
+        raise ValueError("sampsize is all zero, which leaves no rows to fit.")
+    return draws
+
+
+def _default_mtry(tree_type: str, n_columns: int) -> int:
+    if tree_type == "regression":
+        return max(n_columns // 3, 1)
+    return math.isqrt(n_columns) if tree_type == "classification" else math.ceil(n_columns**0.5)
+
+
+def settle(
+    training: Training,
+    data: pd.DataFrame | None = None,
+    *,
+    ntree: Any = 500,
+    mtry: Any = None,
+    replace: Any = True,
+    sampsize: Any = None,
+    strata: Any = None,
+    nodesize: Any = None,
+    maxnodes: Any = None,
+    cutoff: Any = None,
+    mtry_select_prob: Any = None,
+    seed: Any = None,
+) -> ForestSettings:
+    """Check the arguments and derive those left at None. `data` holds a named `strata`."""
+    (n_rows, n_columns), tree_type = training.x.shape, training.outcome.tree_type
+    ntree, replace = whole_number("ntree", ntree, 1), flag("replace", replace)
+    check_memory(ntree * (n_rows // 64 + 8), f"A forest of {ntree:,} trees", "Lower ntree.")
+    chances = _chances(mtry_select_prob, training)
+    limits = {
+        "mtry": n_columns if chances is None else int(np.count_nonzero(chances)),
+        "nodesize": n_rows // 2 if tree_type == "survival" else n_rows,
+    }
+    defaults = {"mtry": _default_mtry(tree_type, n_columns), "nodesize": _NODE_SIZES[tree_type]}
+    values = {
+        name: min(defaults[name], limits[name]) if given is None else whole_number(name, given, 1)
+        for name, given in (("mtry", mtry), ("nodesize", nodesize))
+    }
+    codes, labels = _stratify(strata, sampsize, data, training)
+    sizes = [n_rows] if codes is None else np.bincount(codes).tolist()
+    names = ["sampsize"] if codes is None else [f"sampsize[{label!r}]" for label in labels]
+    values |= zip(names, _draws(sampsize, labels, sizes, replace), strict=True)
+    values = clamp(values, limits if replace else limits | dict(zip(names, sizes, strict=True)))
+    return ForestSettings(
+        ntree=ntree,
+        mtry=values["mtry"],
+        replace=replace,
+        sampsize=tuple(values[name] for name in names),
+        strata=codes,
+        nodesize=values["nodesize"],
+        maxnodes=None if maxnodes is None else whole_number("maxnodes", maxnodes, 1),
+        cutoff=_cutoff(cutoff, training),
+        mtry_select_prob=chances,
+        seed=check_seed("seed", seed),
+    )

@@ -1,0 +1,188 @@
+"""An axis-based forest's state, and growing it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from aorsf._core.jit import Floats, Ints
+from aorsf._core.state import Bagging
+from aorsf._core.traverse import ALL_ROWS, OUT_OF_BAG
+from aorsf._core.trees import count_trees
+from aorsf._design import Training
+from aorsf._models.assessment import Assessment, Rows
+from aorsf._models.axis import axis_workspaces, count_levels, gain_by_column, rank_columns
+from aorsf._models.forest import Forest
+from aorsf._models.forest_settings import ForestSettings
+from aorsf._models.growth import check_seed, grow_forest, new_bagging, new_sample, seed_each_tree
+from aorsf._models.model import Response, trees_of
+from aorsf._models.ordering import order_rows
+from aorsf._models.out_of_bag import Evaluation
+from aorsf._models.prediction import predict
+from aorsf._models.readout import Prediction
+from aorsf._runtime.threads import Workers
+
+ERROR_NAMES = {
+    "regression": "mean squared error",
+    "classification": "error rate",
+    "survival": "1 - Harrell's C-index",
+}
+
+
+def _bagging(settings: ForestSettings, n_rows: int) -> tuple[Ints, Bagging]:
+    units, sizes = np.arange(n_rows, dtype=np.int32), [n_rows]
+    if settings.strata is not None:
+        units[np.argsort(settings.strata, kind="stable")] = units.copy()
+        sizes = np.bincount(settings.strata).tolist()
+    seeds = seed_each_tree(check_seed("seed", settings.seed), settings.ntree)
+    strata = list(zip(sizes, settings.sampsize, strict=True))
+    return units, new_bagging(units, strata, settings.replace, seeds)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class AxisForest(Forest):
+    """Summaries are derived from these fields on demand, so `replace` leaves none stale."""
+
+    r_types: ClassVar[dict[str, dict[str, str]]] = {
+        "regression": {"response": "mean"},
+        "classification": {"response": "class", "class": "class", "prob": "prob", "vote": "vote"},
+        "survival": {"response": "mort"},
+    }
+    predicts_out_of_bag: ClassVar[bool] = True
+
+    settings: ForestSettings
+    test_rows: Rows | None = None
+    # The mean and the mean square over trees of the rise in error, by column and error.
+    error_rises: Floats | None = None
+
+    @classmethod
+    def grow(
+        cls,
+        training: Training,
+        settings: ForestSettings,
+        workers: Workers,
+        ranks: Ints | None = None,
+    ) -> Self:
+        """Grow the trees and nothing more. Fits can share `rank_columns(training.x, workers)`."""
+        response = replace(Response.of(training), cutoff=settings.cutoff)
+        (n_rows, n_columns), ordering = training.x.shape, order_rows(training.outcome)
+        units, bagging = _bagging(settings, n_rows)
+        ranks = rank_columns(training.x, workers) if ranks is None else ranks
+        workspace = axis_workspaces(
+            response.tree_type,
+            new_sample(training, ordering, units),
+            ranks if response.tree_type == "regression" else ranks.take(ordering.rows, axis=0),
+            count_levels(training.design),
+            bagging,
+            settings.rules(response.tree_type),
+        )
+        return cls(
+            design=training.design,
+            response=response,
+            index=training.index,
+            training=training,
+            na_action=training.na_action,
+            workers=workers,
+            horizons=pd.Index([response.median_time]) if response.n_events else None,
+            trees=grow_forest(workspace, settings.ntree, n_rows, workers)[0],
+            in_bag=bagging.in_bag if settings.replace or sum(settings.sampsize) < n_rows else None,
+            seeds=bagging.seeds,
+            importance_type="permute",  # What ranks the variables, since factors have no sign.
+            column_shares=np.ones(n_columns),
+            settings=settings,
+        )
+
+    def mean_gains(self) -> Floats:
+        """Each column's summed drop in impurity, per tree."""
+        return gain_by_column(trees_of(self), len(self.design.columns)) / self.ntree
+
+    @cached_property
+    def out_of_bag(self) -> Assessment:
+        training = self.training
+        if training is None:
+            raise ValueError(
+                "This forest joins forests that were grown on different rows, so it has no "
+                "out-of-bag results. Predict new data instead."
+            )
+        if self.in_bag is None:
+            raise ValueError(
+                "There are no out-of-bag results, because every tree was grown on all the rows. "
+                "Sample with replacement, or lower sampsize."
+            )
+        rows = Rows(training.x, self.index, training.outcome, training.weights)
+        return Assessment(replace(self), rows, OUT_OF_BAG)  # A copy makes no reference cycle.
+
+    @cached_property
+    def test(self) -> Assessment | None:
+        rows = self.test_rows
+        return None if rows is None else Assessment(replace(self), rows, ALL_ROWS)
+
+    @property
+    def ntree(self) -> int:
+        return count_trees(trees_of(self))
+
+    n_tree = ntree
+
+    @property
+    def mtry(self) -> int:
+        return self.settings.mtry
+
+    @property
+    def seed(self) -> int | None:
+        return self.settings.seed
+
+    @property
+    def pred_horizon(self) -> Floats | None:
+        return None if self.horizons is None else self.horizons.to_numpy(float, copy=True)
+
+    @property
+    def oob_times(self) -> pd.Series:
+        times = np.zeros(self.n_obs, int)
+        for bag in () if self.in_bag is None else self.in_bag:
+            times += np.unpackbits(~bag, count=self.n_obs, bitorder="little")
+        return pd.Series(times, self.index, name="oob_times")
+
+    @property
+    def predicted(self) -> pd.Series:
+        return self.out_of_bag.predicted
+
+    @property
+    def votes(self) -> pd.DataFrame | None:
+        return self.out_of_bag.votes
+
+    @property
+    def mse(self) -> pd.Series | None:
+        return self.out_of_bag.mse
+
+    @property
+    def rsq(self) -> pd.Series | None:
+        return self.out_of_bag.rsq
+
+    @property
+    def err_rate(self) -> pd.DataFrame | None:
+        return self.out_of_bag.err_rate
+
+    @property
+    def confusion(self) -> pd.DataFrame | None:
+        return self.out_of_bag.confusion
+
+    @property
+    def pred_oobag(self) -> Prediction | None:
+        return None if self.in_bag is None else predict(self, verbose_progress=False)
+
+    @property
+    def eval_oobag(self) -> Evaluation | None:
+        if self.in_bag is None or (history := self.out_of_bag.history) is None:
+            return None
+        errors = history.to_numpy(copy=True)[:, :1]
+        return Evaluation(errors, ERROR_NAMES[self.tree_type], history.index.to_numpy())
+
+
+def check_axis_forest(fit: object) -> None:
+    if not isinstance(fit, AxisForest):
+        raise TypeError(
+            f"fit must be a forest from random_forest(), not {type(fit).__name__}. "
+            "An oblique forest has orsf_vi(), and a boosted model summary()."
+        )

@@ -1,0 +1,59 @@
+"""Fill missing values with medians and modes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aorsf._design import as_frame
+from aorsf._design.table import read_array
+from aorsf._runtime.arguments import public
+
+
+def _filled(column: pd.Series) -> pd.Series:
+    if column.notna().all() or column.isna().all():
+        return column
+    if column.dtype.kind in "mM":
+        return column.fillna(column.median())
+    vector = read_array(column.array, str(column.name))
+    if vector.levels is None and vector.kind != "logical":
+        median = np.nanmedian(vector.values)
+        if column.dtype.kind == "f" or (column.dtype.kind in "iu" and median % 1 == 0):
+            return column.fillna(median)
+        return pd.Series(vector.values, column.index, name=column.name).fillna(median)
+    commonest = np.bincount(vector.values[column.notna().to_numpy()].astype(int)).argmax()
+    filled = column.copy()
+    filled[column.isna().to_numpy()] = column.iloc[int((vector.values == commonest).argmax())]
+    return filled
+
+
+@public
+def na_roughfix(data: Any) -> Any:
+    """Fill each column's missing values with its median, or with its commonest level.
+
+    Parameters
+    ----------
+    data : DataFrame, Series or matrix
+        It is left as it is. As in R, the outcome is filled too, and the first level wins a tie.
+        A column with no observed value stays missing.
+
+    Returns
+    -------
+    DataFrame, Series or matrix
+
+    Examples
+    --------
+    >>> from aorsf import na_roughfix
+    >>> na_roughfix({"dose": [1, None, 2, 9], "arm": ["b", "a", None, "b"]})
+       dose arm
+    0   1.0   b
+    1   2.0   a
+    2   2.0   b
+    3   9.0   b
+    """
+    if isinstance(data, pd.Series):
+        return _filled(data.copy())
+    frame = as_frame(data).copy()
+    for position in np.flatnonzero(frame.isna().any()):
+        frame.isetitem(position, _filled(frame.iloc[:, position]).array)
+    return frame.to_numpy(copy=True) if isinstance(data, np.ndarray) else frame
