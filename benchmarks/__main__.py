@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 from tabulate import tabulate
 
-from benchmarks import explain, oblique
+from benchmarks import explain, forests, oblique
 from benchmarks.calls import Row
 from benchmarks.limits import SECTIONS, Check
 
-ROWS = [*oblique.ROWS, *explain.ROWS]
+ROWS = [*oblique.ROWS, *explain.ROWS, *forests.ROWS]
 
 Line = dict[str, str]
 
