@@ -1,0 +1,240 @@
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import aorsf
+from aorsf import combine, na_roughfix, orsf, random_forest
+from aorsf._core.trees import BY_LEVEL, count_leaves
+from tests.explain.test_dependence import check_against_slow
+from tests.support import DATA, TASKS, brute_force_c, donor_rows, in_bag, same_trees, task
+
+R = json.loads((DATA / "random_forest.json").read_text())
+R_CASES = {
+    **{name: (name, {}) for name in ("regression", "binary", "multiclass")},
+    "large_nodes": ("binary", {"nodesize": 20, "replace": False}),
+    "few_leaves": ("regression", {"maxnodes": 8, "mtry": 4}),
+}
+
+
+def grow(name, **settings):
+    return random_forest(*task(name), **{"ntree": 12, "seed": 1, **settings})
+
+
+def send_absent_levels_right(trees):
+    """R's figures have a level that a node never saw on the side of the higher mean."""
+    splits = np.flatnonzero((trees.child > 0) & (trees.kind == BY_LEVEL))
+    tree_of = np.searchsorted(trees.first_node, splits, side="right") - 1
+    trees.value[trees.first_entry[tree_of] + trees.start[splits]] = 1.0
+
+
+@pytest.mark.parametrize("case", R_CASES)
+def test_forests_match_r(case):
+    (name, settings), theirs = R_CASES[case], R[case]
+    fit = grow(name, ntree=2000, **settings)
+    assert fit.out_of_bag.error == pytest.approx(theirs["error"], rel=0.03, abs=0.01)
+    assert count_leaves(fit.trees) / 2000 == pytest.approx(theirs["leaves"], rel=0.04)
+    if name == "regression":
+        send_absent_levels_right(fit.trees)
+    measures = {
+        "gain": fit.importance(2),
+        "rise": fit.importance(1, scale=False),
+        "scaled_rise": fit.importance(1) / 2,  # R grew a quarter as many trees.
+    }
+    for measure, ours in measures.items():
+        expected = pd.Series(theirs[measure])[ours.index]
+        assert_allclose(ours.iloc[:, 0], expected, atol=0.08 * expected.max(), err_msg=measure)
+
+
+def test_regression_errors_by_number_of_trees():
+    data, weights = aorsf.penguins, np.arange(333) % 3 + 1.0
+    y = data.bill_length_mm
+    fit = grow("regression", weights=weights, xtest=data[:50], ytest=y[:50])
+    by_tree = fit.predict(data, pred_aggregate=False)
+    for k in (1, 5, 12):
+        mean = pd.DataFrame(by_tree).mask(in_bag(fit)).iloc[:, :k].mean(axis=1).dropna()
+        mse = np.average((y[mean.index] - mean) ** 2, weights=weights[mean.index])
+        assert fit.mse[k] == pytest.approx(mse)
+        assert fit.rsq[k] == pytest.approx(1 - mse / np.cov(y, aweights=weights, ddof=0))
+        mse = ((y[:50] - by_tree[:50, :k].mean(axis=1)) ** 2).mean()
+        assert fit.test.rsq[k] == pytest.approx(1 - mse / y[:50].var(ddof=0))
+    assert fit.predict().equals(fit.predicted)
+    assert_allclose(fit.eval_oobag.stat_values[:, 0], fit.mse)
+    assert fit.oob_times.tolist() == (~in_bag(fit)).sum(axis=1).tolist()
+    assert f"Mean of squared residuals: {fit.mse[12]:.7g}" in repr(fit)
+
+
+def test_votes_cutoff_and_confusion():
+    data = aorsf.penguins
+    fit = grow("binary", ntree=40, nodesize=30, cutoff={"male": 0.77, "female": 0.23})
+    assert (fit.predicted == "male").equals(fit.votes["male"] > 0.77)
+    counts = pd.crosstab(data.sex, fit.predicted).to_numpy()
+    assert_allclose(fit.confusion.iloc[:, :2], counts)
+    by_class = 1 - counts.diagonal() / counts.sum(axis=1)
+    assert_allclose(fit.err_rate.loc[40], [(fit.predicted != data.sex).mean(), *by_class])
+    assert_allclose(fit.confusion["class_error"], by_class)
+    assert fit.predict(type="vote").equals(fit.votes)
+    assert not np.allclose(fit.votes, fit.pred_oobag)
+    assert pickle.loads(pickle.dumps(fit)).confusion.equals(fit.confusion)
+
+
+def test_survival():
+    data = aorsf.pbc_orsf
+    fit = grow("survival", ntree=60, xtest=data, ytest=data[["time", "status"]])
+    for results in (fit, fit.test):
+        arrays = data.time.to_numpy(), data.status.to_numpy(), results.predicted.to_numpy()
+        assert 1 - results.err_rate.iloc[-1, 0] == pytest.approx(
+            brute_force_c(*arrays, np.ones(276))
+        )
+    assert fit.mtry == 5 and 0.13 < fit.out_of_bag.error < 0.21
+    leaves = fit.predict(data, pred_type="leaf").mask(~in_bag(fit))
+    assert min(leaves[tree].value_counts().min() for tree in leaves) == 3
+
+
+@pytest.mark.parametrize("name", ["regression", "multiclass"])
+def test_importance_equals_a_plain_loop(name):
+    (data, formula), fit = task(name), grow(name, ntree=5, importance=True)
+    y = data[formula.split()[0]].to_numpy()
+
+    def errors(frame, rows, tree):
+        predicted = fit.predict(frame, type="response", pred_aggregate=False)[:, tree]
+        if name == "regression":
+            return np.array([((predicted - y[rows]) ** 2).mean()])
+        votes = fit.predict(frame, type="vote", pred_aggregate=False)[:, tree]
+        wrong = 1 - votes[np.arange(len(rows)), [fit.class_levels.index(k) for k in y[rows]]]
+        return np.array([*(wrong[y[rows] == k].mean() for k in fit.class_levels), wrong.mean()])
+
+    raw, scaled = (fit.importance(scale=scale).iloc[:, :-1] for scale in (False, True))
+    for column in raw.index:
+        rises = []
+        for tree in range(5):
+            rows, donors = donor_rows(fit, tree)
+            shuffled = data.iloc[rows].assign(**{column: data[column].to_numpy()[donors]})
+            rises.append(errors(shuffled, rows, tree) - errors(data.iloc[rows], rows, tree))
+        mean, error = np.mean(rises, axis=0), np.std(rises, axis=0) / 5**0.5
+        assert_allclose(raw.loc[column], mean, atol=1e-10)
+        assert_allclose(scaled.loc[column], mean / np.where(error > 0, error, 1), atol=1e-8)
+
+
+@pytest.mark.parametrize("name", TASKS)
+@pytest.mark.parametrize("rows", ["oob", "new"])
+def test_dependence_on_factor_splits(name, rows):
+    data, _ = task(name)
+    names = ["trt", "sex", "bili"] if name == "survival" else ["island", "body_mass_g"]
+    check_against_slow(grow(name), data, data[names].iloc[::40].reset_index(drop=True), rows)
+
+
+def test_x_and_y_and_incomplete_test_rows():
+    data = aorsf.penguins
+    x, y = data.drop(columns="sex"), data.sex
+    xtest, ytest = x[:6].assign(year=[2007, None, *[2008] * 4]), y[:6].where(np.arange(6) != 3)
+    fit = random_forest(x, y, ntree=12, seed=1, xtest=xtest, ytest=ytest, na_action="omit")
+    assert same_trees(fit, grow("binary"))
+    assert fit.test.predicted.index.tolist() == [0, 2, 4, 5]
+    assert grow("binary", xtest=x).test.confusion is None
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"ntree": 0}, "ntree"),
+        ({"cutoff": [0.5]}, "each class"),
+        ({"sampsize": [1, 2, 3]}, "each stratum"),
+        ({"strata": "islnd"}, "Did you mean 'island'"),
+        ({"mtry_select_prob": [0] * 7}, "all zero"),
+        ({"mtry_select_prob": [-1] * 7}, "at least 0"),
+        ({"ytest": ["male"]}, "needs xtest"),
+        ({"xtest": aorsf.penguins[:1], "ytest": ["mal"]}, "ytest.*not seen"),
+    ],
+)
+def test_bad_settings(settings, message):
+    with pytest.raises(ValueError, match=message):
+        grow("binary", **settings)
+
+
+def test_settings_beyond_the_data():
+    with pytest.warns(UserWarning, match="mtry from 50 to 7, sampsize from 999 to 333") as caught:
+        fit = grow("binary", mtry=50, sampsize=999, replace=False)
+    assert len(caught) == 1 and "OOB" not in repr(fit)
+    with pytest.raises(ValueError, match="all the rows"):
+        _ = fit.confusion
+    with pytest.raises(ValueError, match="cannot be negated"):
+        grow("binary").orsf_vi_negate()
+
+
+def test_displays_keep_text_as_text():
+    data = aorsf.penguins.assign(sex=lambda d: np.where(d.sex == "male", "<b>", "class_error"))
+    fit = random_forest(data, "sex ~ .", ntree=9, importance=True)
+    assert "<b>" not in fit._repr_html_() and "&lt;b&gt;" in fit._repr_html_()
+    panels = fit.var_imp_plot(n_var=3)
+    top = fit.importance(2).iloc[:, 0].nlargest(3)
+    assert [label.get_text() for label in panels[1].get_yticklabels()] == top.index.tolist()
+    assert_allclose(panels[1].lines[0].get_xdata(), top)
+    aorsf.plot._style.plt.close("all")
+
+
+def test_na_roughfix():
+    columns = {
+        "whole": pd.array([1, 2, None], "Int64"),
+        "factor": pd.Categorical(["a", "z", None], ["z", "a"]),
+        "text": ["z", "a", None],
+        "flag": pd.array([True, True, None], "boolean"),
+    }
+    data = pd.DataFrame(columns, [7, 7, 7])
+    assert na_roughfix(data).iloc[2].tolist() == [1.5, "z", "a", True]
+    assert data.iloc[2].isna().all()
+    holes = aorsf.penguins.mask(np.eye(333, 8, dtype=bool))
+    fit = random_forest(holes, "sex ~ .", ntree=3, seed=1, na_action=na_roughfix)
+    assert same_trees(fit, random_forest(na_roughfix(holes), "sex ~ .", ntree=3, seed=1))
+
+
+@pytest.mark.parametrize("name", TASKS)
+@pytest.mark.parametrize("importance", ["anova", "permute"])
+def test_combined_oblique_forests_equal_one_with_their_seeds(name, importance):
+    first, second, whole = (
+        orsf(*task(name), n_tree=len(seeds), tree_seeds=seeds, importance=importance)
+        for seeds in ([1, 2, 3], [4, 5], [1, 2, 3, 4, 5])
+    )
+    joined = combine(first, second)
+    assert same_trees(joined, whole) and same_trees(joined.orsf_update(), whole)
+    assert joined.importance.equals(whole.importance) and joined.pred_oobag.equals(whole.pred_oobag)
+    assert repr(joined) == repr(whole) and first.n_tree == 3
+
+
+def test_combined_random_forests_pool_their_summaries():
+    data = aorsf.penguins
+    options = {"importance": True, "xtest": data[:9], "ytest": data.bill_length_mm[:9]}
+    parts = [grow("regression", seed=seed, **options) for seed in (1, 2)]
+    joined = combine(*parts)
+    sums = sum(part.predicted.fillna(0) * part.oob_times for part in parts)
+    assert_allclose(joined.predicted, sums / joined.oob_times)
+    assert len(joined.mse) == 24 and joined.mse[:12].equals(parts[0].mse)
+    assert_allclose(joined.test.predicted, sum(part.test.predicted for part in parts) / 2)
+    assert_allclose(joined.error_rises, sum(part.error_rises for part in parts) / 2)
+
+
+@pytest.mark.parametrize("fitter", [random_forest, orsf])
+def test_forests_on_different_rows_only_predict(fitter):
+    data = aorsf.penguins
+    parts = [fitter(data[k::2], "species ~ .") for k in (0, 1)]
+    joined = combine(*parts)
+    assert_allclose(joined.predict(data), sum(part.predict(data) for part in parts) / 2)
+    assert joined.pred_oobag is None and "1000" in repr(joined)
+    with pytest.raises(ValueError, match="event times"):
+        combine(*(fitter(aorsf.pbc_orsf[k::2], "time + status ~ bili") for k in (0, 1)))
+
+
+def test_combine_refuses_what_does_not_fit():
+    fit = grow("binary")
+    for other, message in (
+        (grow("binary", ntree=3), "share a seed"),
+        (grow("multiclass"), "outcome"),
+        (random_forest(aorsf.penguins, "sex ~ . - year", ntree=2), "predictors"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            combine(fit, other)
+    with pytest.raises(TypeError, match="all from orsf"):
+        combine(fit, orsf(*task("binary"), n_tree=2))
