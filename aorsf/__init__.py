@@ -20,6 +20,7 @@ from aorsf._explain.forest_importance import importance
 from aorsf._explain.importance import orsf_vi, orsf_vi_anova, orsf_vi_negate, orsf_vi_permute
 from aorsf._explain.interactions import orsf_vint
 from aorsf._explain.pred_spec import pred_spec_auto
+from aorsf._explain.reading import read_forest, rit
 from aorsf._explain.selection import orsf_vs
 from aorsf._models.control import (
     orsf_control,
@@ -33,6 +34,7 @@ from aorsf._models.scaling import orsf_scale_cph, orsf_unscale_cph
 from aorsf.boosting import GradientBoosting, gbm, gbm_perf, summary
 from aorsf.cart import DecisionTree, printcp, prune, rpart, rpart_control
 from aorsf.forests import RandomForest, random_forest, var_imp_plot
+from aorsf.iterative import IterativeForest, irf, plot_int
 from aorsf.methods import orsf_summarize_uni
 from aorsf.oblique import ObliqueForest, orsf, orsf_time_to_train, orsf_train, orsf_update
 
@@ -45,6 +47,7 @@ penguins_orsf: pd.DataFrame
 __all__ = [
     "DecisionTree",
     "GradientBoosting",
+    "IterativeForest",
     "ObliqueForest",
     "RandomForest",
     "ad_data",
@@ -52,6 +55,7 @@ __all__ = [
     "gbm",
     "gbm_perf",
     "importance",
+    "irf",
     "na_roughfix",
     "orsf",
     "orsf_control",
@@ -79,11 +83,14 @@ __all__ = [
     "pbc_orsf",
     "penguins",
     "penguins_orsf",
+    "plot_int",
     "pred_spec_auto",
     "predict",
     "printcp",
     "prune",
     "random_forest",
+    "read_forest",
+    "rit",
     "rpart",
     "rpart_control",
     "summary",

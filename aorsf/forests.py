@@ -4,7 +4,7 @@ from typing import Any
 
 from aorsf._design import Style, prepare, read_inputs
 from aorsf._display import random_forest as display
-from aorsf._explain import combining, forest_importance
+from aorsf._explain import combining, forest_importance, reading
 from aorsf._models.assessment import read_test_rows
 from aorsf._models.forest_settings import settle
 from aorsf._models.random_forest import AxisForest
@@ -87,6 +87,7 @@ class RandomForest(AxisForest, ForestMethods):
 
     combine = combining.combine
     importance = forest_importance.importance
+    read_forest = reading.read_forest
     var_imp_plot = var_imp_plot
 
     def __repr__(self) -> str:

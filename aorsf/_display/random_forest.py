@@ -7,7 +7,7 @@ from aorsf._models.assessment import Assessment
 from aorsf._models.random_forest import AxisForest
 
 
-def _results(fit: AxisForest) -> list[Assessment]:
+def assessments(fit: AxisForest) -> list[Assessment]:
     results = [None if fit.in_bag is None else fit.out_of_bag, fit.test]
     return [one for one in results if one is not None and one.rows.outcome is not None]
 
@@ -20,7 +20,7 @@ def _facts(fit: AxisForest) -> dict[str, str]:
     }
 
 
-def _errors(results: Assessment) -> dict[str, str]:
+def error_facts(results: Assessment) -> dict[str, str]:
     error, is_test, tree_type = (
         results.error or 0.0,
         results.label == "Test",
@@ -41,14 +41,14 @@ def _confusion_text(confusion: pd.DataFrame) -> pd.DataFrame:
     return confusion.map(lambda value: f"{round(value, 4):.10g}")
 
 
-def _lines(facts: dict[str, str]) -> list[str]:
+def fact_lines(facts: dict[str, str]) -> list[str]:
     return [f"{label:>36}: {value}" for label, value in facts.items()]
 
 
 def as_text(fit: AxisForest) -> str:
-    lines = ["Call:", f" random_forest(formula = {fit.design.formula})", *_lines(_facts(fit))]
-    for results in _results(fit):
-        lines += ["", *_lines(_errors(results))]
+    lines = ["Call:", f" random_forest(formula = {fit.design.formula})", *fact_lines(_facts(fit))]
+    for results in assessments(fit):
+        lines += ["", *fact_lines(error_facts(results))]
         if (confusion := results.confusion) is not None:
             lines += ["Confusion matrix:", _confusion_text(confusion).to_string()]
     return "\n".join(lines)
@@ -56,8 +56,8 @@ def as_text(fit: AxisForest) -> str:
 
 def as_html(fit: AxisForest) -> str:
     facts, tables = {"Formula": fit.design.formula} | _facts(fit), []
-    for results in _results(fit):
-        facts |= _errors(results)
+    for results in assessments(fit):
+        facts |= error_facts(results)
         if (confusion := results.confusion) is not None:
             table = _confusion_text(confusion)
             table.insert(0, "", table.index, allow_duplicates=True)

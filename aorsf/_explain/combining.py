@@ -14,6 +14,7 @@ from aorsf._design import Design
 from aorsf._explain.forest_importance import error_rises
 from aorsf._explain.importance import column_importance, ranked
 from aorsf._models.forest import Forest
+from aorsf._models.iterative import IterativeModel
 from aorsf._models.model import detach_data, trees_of
 from aorsf._models.oblique import ObliqueModel, evaluated
 from aorsf._models.random_forest import AxisForest
@@ -46,6 +47,8 @@ def _coding(design: Design) -> tuple[Any, ...]:
 
 
 def _check_alike(forests: Sequence[Forest]) -> None:
+    if any(isinstance(fit, IterativeModel) for fit in forests):
+        raise TypeError("Interaction tables cannot be combined; combine the forests in rf_list.")
     kinds = {type(fit) for fit in forests}
     if len(kinds) != 1 or not isinstance(forests[0], AxisForest | ObliqueModel):
         raise TypeError(

@@ -46,7 +46,7 @@ class ForestSettings:
         return AxisRules(self.mtry, chances, max_leaves=self.maxnodes, **by_type[tree_type])
 
 
-def _one_each(name: str, values: Any, labels: Sequence[Any], noun: str) -> list[Any]:
+def one_each(name: str, values: Any, labels: Sequence[Any], noun: str) -> list[Any]:
     """Give a value for each label, from a sequence in that order or from labelled values."""
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
@@ -69,7 +69,7 @@ def _chances(given: Any, training: Training) -> Floats | None:
     if given is None:
         return None
     names = [column.name for column in training.design.columns]
-    values = _one_each("mtry_select_prob", given, names, "predictor")
+    values = one_each("mtry_select_prob", given, names, "predictor")
     chances = np.array([number("Each of mtry_select_prob", value, 0) for value in values])
     if not chances.any():
         raise ValueError("mtry_select_prob is all zero, which leaves no predictor to draw.")
@@ -81,7 +81,7 @@ def _cutoff(given: Any, training: Training) -> Floats | None:
         return None
     if not isinstance(training.outcome, Classes):
         raise ValueError(f"cutoff is for classification, not {training.outcome.tree_type}.")
-    values = _one_each("cutoff", given, training.outcome.levels.tolist(), "class")
+    values = one_each("cutoff", given, training.outcome.levels.tolist(), "class")
     return np.array([number("Each cutoff", value, 0, 1, above=True) for value in values])
 
 
@@ -128,7 +128,7 @@ def _stratify(
 def _draws(sampsize: Any, labels: list[Any], sizes: list[int], replace: bool) -> list[int]:
     if sampsize is None:
         return sizes if replace else [math.ceil(_SHARE_WITHOUT_REPLACEMENT * n) for n in sizes]
-    values = _one_each("sampsize", sampsize, labels, "stratum")
+    values = one_each("sampsize", sampsize, labels, "stratum")
     draws = [whole_number("sampsize", value, int(len(values) == 1)) for value in values]
     if not any(draws):
         raise ValueError("sampsize is all zero, which leaves no rows to fit.")

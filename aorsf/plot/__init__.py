@@ -7,6 +7,7 @@ array of them where there are several panels.
 from aorsf.plot._cp import cp
 from aorsf.plot._dependence import ice, pd
 from aorsf.plot._forest import var_imp_plot
+from aorsf.plot._interactions import interactions, plot_int
 from aorsf.plot._scores import gbm_perf, importance, oob_history, vs
 from aorsf.plot._surface import decision_surface
 from aorsf.plot._survival import survival_curves
@@ -18,8 +19,10 @@ __all__ = [
     "gbm_perf",
     "ice",
     "importance",
+    "interactions",
     "oob_history",
     "pd",
+    "plot_int",
     "survival_curves",
     "tree",
     "var_imp_plot",

@@ -1,0 +1,57 @@
+"""The printed and HTML summaries of an iterative random forest."""
+
+import pandas as pd
+
+from aorsf._display.html import facts_html, tables_html
+from aorsf._display.random_forest import assessments, error_facts, fact_lines
+from aorsf._models.iterative import IterativeModel
+
+_N_SHOWN = 10
+_COLUMNS = ["prevalence", "precision", "cpe", "fsd", "mip", "stability"]
+
+
+def _facts(fit: IterativeModel) -> dict[str, str]:
+    heaviest = (fit.weights / fit.weights.sum()).nlargest(3)
+    facts = {
+        "Formula": fit.design.formula,
+        "Type of random forest": fit.tree_type,
+        "Selected iteration": f"{fit.selected_iter} of {len(fit.oob_error)}",
+        "Number of trees": str(fit.ntree),
+        "No. of variables tried at each split": str(fit.mtry),
+        "Largest weights": ", ".join(f"{name} {share:.0%}" for name, share in heaviest.items()),
+        "OOB error by iteration": ", ".join(f"{error:.3g}" for error in fit.oob_error),
+    }
+    for assessed in assessments(fit):
+        facts |= error_facts(assessed)
+    return facts
+
+
+def _heading(fit: IterativeModel) -> str:
+    search, classes = fit.search, fit.class_levels
+    side = f"outcomes {'of at least' if search.class_id else 'under'} {search.class_cut or 0:.4g}"
+    target = f"class {classes[search.class_id]}" if classes else side
+    count = search.n_bootstrap
+    return f"Interactions for {target}, over {count} bootstrap{'s' * (count > 1)}"
+
+
+def _interactions(fit: IterativeModel) -> tuple[pd.DataFrame | None, str]:
+    """Give the top of the table as text, and a closing remark."""
+    if fit.interaction is None:
+        return None, "Set int_return or select_iter to search for interactions."
+    if fit.interaction.empty:
+        return None, "The search found no interactions."
+    top = fit.interaction.head(_N_SHOWN)
+    table = pd.concat([top["int"], top[_COLUMNS].map("{:.3f}".format)], axis=1)
+    return table, f"Showing {len(top)} of {len(fit.interaction)}; see .interaction for all."
+
+
+def as_text(fit: IterativeModel) -> str:
+    table, remark = _interactions(fit)
+    shown = [] if table is None else [f"{_heading(fit)}:", table.to_string(index=False)]
+    return "\n".join(["Iterative random forest", *fact_lines(_facts(fit)), "", *shown, remark])
+
+
+def as_html(fit: IterativeModel) -> str:
+    table, remark = _interactions(fit)
+    tables = [] if table is None else [(_heading(fit), table)]
+    return facts_html("Iterative random forest", _facts(fit)) + tables_html(tables, remark)

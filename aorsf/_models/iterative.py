@@ -1,0 +1,114 @@
+"""An iterative forest's state: reweighting the predictors, then bootstrapping the search."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from aorsf._core.jit import Floats, Longs
+from aorsf._design import Training, outcome_rows
+from aorsf._models.axis import rank_columns
+from aorsf._models.forest_settings import ForestSettings
+from aorsf._models.interaction_search import (
+    Candidates,
+    Search,
+    find_sets,
+    interaction_table,
+    read_leaves,
+)
+from aorsf._models.model import training_of
+from aorsf._models.random_forest import AxisForest
+from aorsf._runtime.job import Job
+from aorsf._runtime.threads import Workers
+
+_Forest = TypeVar("_Forest", bound=AxisForest)
+_LEAST_WEIGHT = 1e-5
+_ITERATION, _SEARCH, _BOOTSTRAP_ROWS, _BOOTSTRAP_FOREST, _BOOTSTRAP_SEARCH = range(5)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class IterativeModel(AxisForest):
+    """The selected forest, with what the iterations and the search found."""
+
+    rf_list: list[AxisForest]
+    iter_return: tuple[int, ...]
+    selected_iter: int
+    weights: pd.Series
+    oob_error: pd.Series
+    interaction: pd.DataFrame | None
+    search: Search
+    first_seed: int  # The one that all the others come from.
+
+    @property
+    def seed(self) -> int:
+        return self.first_seed
+
+
+def _seed_for(seed: int, purpose: int, place: int = 0) -> int:
+    sequence = np.random.SeedSequence(seed % 2**64, spawn_key=(purpose, place))
+    return int(sequence.generate_state(1, np.uint64)[0] >> np.uint64(1))
+
+
+def iterate(
+    kind: type[_Forest], training: Training, settings: ForestSettings, seed: int, workers: Workers
+) -> Iterator[tuple[_Forest, Floats]]:
+    """Yield each iteration's forest, with the weights that grew it."""
+    ranks, mtry, given = rank_columns(training.x, workers), settings.mtry, settings.mtry_select_prob
+    weights = np.ones(training.x.shape[1]) if given is None else given
+    is_allowed = weights > 0
+    for iteration in count():
+        settings = replace(settings, seed=_seed_for(seed, _ITERATION, iteration))
+        forest = kind.grow(training, settings, workers, ranks)
+        yield forest, weights
+        if (gains := forest.mean_gains()).any():
+            # The floor shrinks with the gains, or an outcome in small units would lie under it.
+            weights = np.maximum(gains, _LEAST_WEIGHT * min(gains.max(), 1.0)) * is_allowed
+            n_tried = min(mtry, int(np.count_nonzero(gains)))
+            settings = replace(settings, mtry=n_tried, mtry_select_prob=weights / weights.max())
+
+
+def bootstrap_rows(classes: np.ndarray, distinct: bool, seed: int) -> Longs:
+    """Resample each class. Under `distinct` no row has a twin, which could be in a tree's bag."""
+    generator = np.random.default_rng(seed)
+    strata = (np.flatnonzero(classes == label) for label in np.unique(classes))
+    rows = np.concatenate([generator.choice(members, len(members)) for members in strata])
+    return np.unique(rows) if distinct else np.sort(rows)
+
+
+def _regrow(forest: AxisForest, rows: Longs, seed: int, workers: Workers) -> AxisForest:
+    training = training_of(forest, "A bootstrap")
+    resampled = replace(
+        training,
+        x=training.x[rows],
+        outcome=outcome_rows(training.outcome, rows),
+        weights=training.weights[rows],
+        index=pd.RangeIndex(len(rows)),
+    )
+    settings = replace(forest.settings, sampsize=(len(rows),), seed=seed)
+    return AxisForest.grow(resampled, settings, workers)
+
+
+def search_interactions(forest: AxisForest, search: Search, seed: int, job: Job) -> pd.DataFrame:
+    """Take candidates from the forest, and score them on bootstrap forests that are not kept."""
+    workers = job.part(0.0)
+    leaves = read_leaves(forest, search, workers)
+    candidates = Candidates(sorted(find_sets(leaves, search, _seed_for(seed, _SEARCH), workers)))
+    classes = search.classes(training_of(forest, "A bootstrap").outcome)
+
+    def score(place: int, n_threads: int) -> Floats:
+        workers = job.part(1.0, n_threads)
+        rows_seed, forest_seed, search_seed = (
+            _seed_for(seed, purpose, place)
+            for purpose in (_BOOTSTRAP_ROWS, _BOOTSTRAP_FOREST, _BOOTSTRAP_SEARCH)
+        )
+        rows = bootstrap_rows(classes, search.oob_importance, rows_seed)
+        leaves = read_leaves(_regrow(forest, rows, forest_seed, workers), search, workers.quiet)
+        found = find_sets(leaves, search, search_seed, workers.quiet)
+        scores = candidates.score(leaves, search.scale, workers.quiet)
+        return np.column_stack([scores, [one in found for one in candidates.sets]])
+
+    names = [search.features.join(one) for one in candidates.sets]
+    return interaction_table(names, job.map(score, search.n_bootstrap))
