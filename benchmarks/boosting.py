@@ -1,0 +1,72 @@
+"""The rows for boosting, against LightGBM with the same trees."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import aorsf
+from benchmarks.calls import Peer, PythonCall, Row
+from benchmarks.simulate import simulate
+
+
+def boosting_row(
+    name: str,
+    load: Callable[[], tuple[pd.DataFrame, pd.DataFrame]],
+    outcome: str,
+    n_trees: int,
+    shrinkage: float,
+    target: float,
+) -> Row:
+    """`load` gives the training and the test rows."""
+
+    def ours(data: pd.DataFrame, threads: int) -> Any:
+        settings = {"n_trees": n_trees, "interaction_depth": 3, "shrinkage": shrinkage}
+        return aorsf.gbm(data, f"{outcome} ~ .", seed=1, n_thread=threads, **settings)
+
+    def theirs(data: pd.DataFrame, threads: int) -> Any:
+        import lightgbm
+
+        is_binary = data[outcome].dtype == "category"
+        settings = {
+            "objective": "binary" if is_binary else "l2",
+            "num_leaves": 4,
+            "learning_rate": shrinkage,
+            "min_data_in_leaf": 10,
+            "bagging_fraction": 0.5,
+            "bagging_freq": 1,
+            "num_threads": threads,
+            "verbosity": -1,
+        }
+        rows = lightgbm.Dataset(data.drop(columns=outcome), as_numbers(data[outcome]))
+        return lightgbm.train(settings, rows, n_trees)
+
+    def test_rmse(predict: Callable[[Any, pd.DataFrame], Any]) -> Callable[..., float]:
+        def score(fit: Any, _: pd.DataFrame) -> float:
+            test = load()[1]
+            errors = predict(fit, test.drop(columns=outcome)) - as_numbers(test[outcome])
+            return float(np.sqrt(np.mean(errors**2)))
+
+        return score
+
+    our_call = PythonCall("aorsf", ours, test_rmse(lambda fit, x: fit.predict(x, type="response")))
+    their_call = PythonCall("lightgbm", theirs, test_rmse(lambda fit, x: fit.predict(x)))
+    return Row(f"gbm {name}", lambda: load()[0], "test RMSE", our_call, [Peer(their_call, target)])
+
+
+def as_numbers(outcome: pd.Series) -> pd.Series:
+    return outcome.cat.codes if outcome.dtype == "category" else outcome
+
+
+def large(outcome: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
+    data = simulate(outcome, 120_000)
+    return data[:100_000], data[100_000:]
+
+
+ROWS = [
+    boosting_row(
+        "regression 100,000 x 30, 200 trees", lambda: large("regression"), "y", 200, 0.1, 1
+    ),
+    boosting_row("binary 100,000 x 30, 200 trees", lambda: large("binary"), "y", 200, 0.1, 1),
+]
