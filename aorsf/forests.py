@@ -109,6 +109,7 @@ def random_forest(
     ntree: int = 500,
     mtry: int | None = None,
     weights: Any = None,
+    groups: Any = None,
     replace: bool = True,
     cutoff: Any = None,
     strata: Any = None,
@@ -142,6 +143,8 @@ def random_forest(
         root otherwise: rounded down for classes and up for survival. p gives bagging.
     weights : array, Series or str, optional
         Case weights, or their column, as in `orsf`. They weigh splits, leaves and errors.
+    groups : array, Series or str, optional
+        Each row's subject, or that column. Trees then sample subjects, which `sampsize` counts.
     replace : bool
         Whether each tree draws its rows with replacement.
     cutoff : list or dict, optional
@@ -193,9 +196,12 @@ def random_forest(
     filled = data
     if na_action is na_roughfix:
         filled, na_action = na_roughfix(data), "fail"
-        if isinstance(weights, str) and weights in data:
-            filled[weights] = data[weights]  # A missing weight stays an error.
-    training = prepare(filled, formula, weights=weights, na_action=na_action, style=STYLE)
+        for name in (weights, groups):
+            if isinstance(name, str) and name in data:
+                filled[name] = data[name]  # A missing weight or subject stays an error.
+    training = prepare(
+        filled, formula, weights=weights, groups=groups, na_action=na_action, style=STYLE
+    )
     test_rows = read_test_rows(training, xtest, ytest)
     settings = settle(
         training,

@@ -3,7 +3,7 @@
 from typing import Any
 
 from aorsf._display.summary import Summary
-from aorsf._explain import dependence, importance, interactions, nodes
+from aorsf._explain import combining, dependence, importance, interactions, nodes
 from aorsf._explain.summary import summary_table
 from aorsf._models import prediction
 from aorsf._models.forest import Forest
@@ -20,6 +20,7 @@ def orsf_summarize_uni(
     pred_type: str | None = None,
     importance: str | None = None,
     class_: Any = None,
+    cause: Any = None,
     n_thread: int | None = None,
     verbose_progress: bool | None = None,
 ) -> Summary:
@@ -31,7 +32,7 @@ def orsf_summarize_uni(
         A fitted forest.
     n_variables : int, optional
         How many variables; by default all.
-    pred_horizon, pred_type : optional
+    pred_horizon, pred_type, cause : optional
         As in `predict`, with one horizon.
     importance : {"anova", "negate", "permute", "none"}, optional
         What ranks the variables; by default the fit's, or negation if it has none.
@@ -71,6 +72,7 @@ class ModelMethods(Model):
 
 
 class ForestMethods(Forest, ModelMethods):
+    combine = combining.combine
     orsf_pd_oob = dependence.orsf_pd_oob
     orsf_ice_oob = dependence.orsf_ice_oob
     orsf_vi = importance.orsf_vi

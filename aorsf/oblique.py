@@ -145,10 +145,12 @@ def orsf_update(
     (10, 4)
     """
     check_oblique(fit)
-    check_names(changes, [*_SETTINGS, "data", "formula", "weights", "no_fit"], "orsf_update")
+    check_names(
+        changes, [*_SETTINGS, "data", "formula", "weights", "groups", "no_fit"], "orsf_update"
+    )
     in_place = flag("modify_in_place", modify_in_place)
     no_fit = fit.trees is None if no_fit is None else flag("no_fit", no_fit)
-    inputs = {name: changes.pop(name) for name in ("data", "weights") if name in changes}
+    inputs = {name: changes.pop(name) for name in ("data", "weights", "groups") if name in changes}
     given = check(replace(fit.given, **changes))
     training = revise(
         training_of(fit, "orsf_update()"),
@@ -196,6 +198,8 @@ def orsf(
     *,
     control: Control | None = None,
     weights: Any = None,
+    groups: Any = None,
+    cause: Any = None,
     n_tree: int = 500,
     n_split: int = 5,
     n_retry: int = 3,
@@ -229,12 +233,20 @@ def orsf(
     data : DataFrame
         Also a polars frame or a dict of columns. `data` and `formula` may swap places.
     formula : str
-        An R formula, such as ``"Surv(time, status) ~ . - id"``.
+        An R formula, such as ``"Surv(time, status) ~ . - id"``. ``Surv(start, stop, event)``
+        gives delayed entry or time-varying covariates, and ``Surv(time, event, censored=0)``
+        competing risks.
     control : Control, optional
         How to find linear combinations; see `orsf_control`. By default, one Newton step.
     weights : array, Series or str, optional
         Case weights, or their column, which ``.`` then leaves out. They are scaled to sum to
         the number of rows. A row of weight 0 is left out altogether.
+    groups : array, Series or str, optional
+        Each row's subject, or that column, which ``.`` then leaves out. Trees sample whole
+        subjects, so none is both in and out of a bag.
+    cause : optional
+        With competing risks, the one cause that splits serve and that is predicted by default.
+        Otherwise splits serve all causes, and the first is the default.
     n_tree : int
         The number of trees.
     n_split : int
@@ -312,6 +324,7 @@ def orsf(
     training = prepare(
         *data_and_formula(data, formula),
         weights=weights,
+        groups=groups,
         na_action=na_action,
         tree_type=control.tree_type if control else None,
     )

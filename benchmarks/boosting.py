@@ -8,6 +8,7 @@ import pandas as pd
 
 import aorsf
 from benchmarks.calls import Peer, PythonCall, Row
+from benchmarks.forests import PDX, pdx_rows
 from benchmarks.simulate import simulate
 
 
@@ -70,3 +71,5 @@ ROWS = [
     ),
     boosting_row("binary 100,000 x 30, 200 trees", lambda: large("binary"), "y", 200, 0.1, 1),
 ]
+if PDX:
+    ROWS.insert(0, boosting_row("pdx", pdx_rows, "Carbon_Sequestration_lb", 5_000, 0.0025, 2))

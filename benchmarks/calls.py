@@ -109,3 +109,10 @@ class Row(NamedTuple):
     score_name: str
     ours: PythonCall
     peers: list[Peer]
+
+
+class Check(NamedTuple):
+    name: str
+    value: float
+    at_most: float | None = None
+    at_least: float | None = None

@@ -15,10 +15,12 @@ from benchmarks.simulate import simulate
 PDX = os.environ.get("AORSF_PDX", "")
 
 
-def pdx_training_rows() -> pd.DataFrame:
+def pdx_rows() -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The training rows and the test rows."""
     rows = pd.read_csv(Path(PDX, "pdx_train_rows.csv"))["row"]
-    data = pd.read_csv(Path(PDX, "pdx_trees.csv")).iloc[rows]
-    return data.astype(dict.fromkeys(data.select_dtypes(exclude="number"), "category"))
+    data = pd.read_csv(Path(PDX, "pdx_trees.csv"))
+    data = data.astype(dict.fromkeys(data.select_dtypes(exclude="number"), "category"))
+    return data.iloc[rows], data.drop(rows)
 
 
 def fit_row(
@@ -43,6 +45,6 @@ ROWS = [
     ),
 ]
 if PDX:
-    ROWS.insert(0, fit_row("pdx", pdx_training_rows, "Carbon_Sequestration_lb ~ .", 500, 2))
+    ROWS.insert(0, fit_row("pdx", lambda: pdx_rows()[0], "Carbon_Sequestration_lb ~ .", 500, 2))
 else:
-    print("Skipping random_forest on the Portland trees: AORSF_PDX is not set.", file=sys.stderr)
+    print("Skipping the Portland trees: AORSF_PDX is not set.", file=sys.stderr)

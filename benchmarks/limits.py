@@ -10,18 +10,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from benchmarks.calls import median_seconds
+from benchmarks.calls import Check, median_seconds
 from benchmarks.oblique import Forest, simulated
 from benchmarks.simulate import FORMULAS
-
-
-class Check(NamedTuple):
-    name: str
-    value: float
-    at_most: float | None = None
-    at_least: float | None = None
+from benchmarks.study_designs import design_costs
 
 
 def in_new_process(probe: str, **environment: str) -> Any:
@@ -108,5 +102,6 @@ SECTIONS: dict[str, Callable[[], Iterator[Check]]] = {
     "startup": startup,
     "memory": memory,
     "growth": growth,
+    "designs": design_costs,
     "interpretation": interpretation,
 }

@@ -10,7 +10,7 @@ import aorsf
 from aorsf._core.state import Bagging
 from aorsf._core.workspace import add_model, new_node
 from aorsf._models import oblique_recipe
-from aorsf._models.growth import new_sample
+from aorsf._models.growth import add_study_design, new_sample
 from aorsf._models.ordering import order_rows
 
 DATA = Path(__file__).parent / "data"
@@ -39,7 +39,10 @@ def fit_task(name, **settings):
 def simulate(tree_type, n_rows, n_columns=5, seed=0, signal=lambda x: 1.5 * x[:, 0] - x[:, 1]):
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(n_rows, n_columns))
-    data, eta = pd.DataFrame(x, columns=[f"x{j}" for j in range(n_columns)]), signal(x)
+    data, eta = (
+        pd.DataFrame(x, columns=[f"x{j}" for j in range(n_columns)]),
+        signal(x) + np.zeros(n_rows),
+    )
     if tree_type == "survival":
         event, censor = rng.exponential(50 * np.exp(-eta)), rng.uniform(0, 150, n_rows)
         return data.assign(time=np.ceil(np.minimum(event, censor)), status=(event <= censor) * 1)
@@ -95,17 +98,19 @@ class Root:
     def __init__(self, data, formula, weights=None, **settings):
         fit = aorsf.orsf(data, formula, weights=weights, no_fit=True, **settings)
         training, ordering = fit.training, order_rows(fit.training.outcome)
-        self.rows, self.n_rows, self.n_columns = ordering.rows, *training.x.shape
+        self.rows, self.n_columns = ordering.rows, training.x.shape[1]
+        self.n_rows, self.fit = len(self.rows), fit
         oblique = oblique_recipe.new_oblique(fit.settings, training)
         oblique.mtry = self.n_columns
-        self.recipe = oblique_recipe.new_recipe(fit.settings)
+        self.recipe = oblique_recipe.new_recipe(fit.settings, fit.response)
         limits = oblique_recipe.new_limits(fit.settings)
         sample = new_sample(training, ordering, ordering.rows)
+        add_study_design(sample, training.outcome, ordering, fit.response)
         node = self.node = new_node(sample, Bagging(), limits, self.recipe, oblique=oblique)
         add_model(node, self.n_columns)
         node.n_rows = self.n_rows
         node.order[: self.n_rows] = np.arange(self.n_rows)
-        node.bag_weight[: self.n_rows] = training.weights[self.rows]
+        node.bag_weight[: self.n_rows] = ordering.signed(training.weights)
         self.recipe.open_node(node)
 
     def direction(self):

@@ -18,6 +18,20 @@ class Leaf(Struct):
     value: Floats
     out: Floats
 
+    # Only for delayed entry and competing risks; see `curves`.
+    n_causes: int
+    cause: int
+    quantity: int
+    baseline: Floats
+    measure: Floats
+    entry: int
+    since: int
+    borrows: bool
+    rates: Floats
+    survival: float
+    incidence: float
+    hazard: float
+
 
 @inlined
 def read_leaf(leaf: Leaf, trees: Trees, tree: int, number: int) -> None:

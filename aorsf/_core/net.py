@@ -18,7 +18,7 @@ from aorsf._core.algebra import (
 )
 from aorsf._core.classification import class_weight
 from aorsf._core.jit import LANES, Floats, inlined, kernel, load, multiply_add, rest, splat, store
-from aorsf._core.state import Node
+from aorsf._core.state import Node, size_of
 
 _LAST_STEP = 99
 _STEPS_PER_MODEL = 12
@@ -35,8 +35,8 @@ def _measure_spread(node: Node) -> None:
         sums, squares = splat(0.0), splat(0.0)
         for i in range(node.n_rows):
             values = load(model.block, (panel, i * LANES))
-            sums = multiply_add(node.weight[i], values, sums)
-            squares = multiply_add(node.weight[i] * values, values, squares)
+            sums = multiply_add(size_of(node.weight[i]), values, sums)
+            squares = multiply_add(size_of(node.weight[i]) * values, values, squares)
         store(model.spread, panel * LANES, (squares - sums * sums / node.total) / node.total)
     for j in range(model.n_columns):
         model.spread[j] = math.sqrt(model.spread[j]) if node.oblique.standardise else 1.0

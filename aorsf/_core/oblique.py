@@ -69,8 +69,8 @@ def _count_significant(node: Node) -> None:
     model, threshold = node.model, _wald_threshold(node)
     for j in range(model.n_columns):
         column, coef = model.columns[j], model.coef[j]
-        model.n_used[column] += coef != 0.0
-        model.n_significant[column] += coef * coef > threshold * model.variance[j]
+        model.n_used[node.cause, column] += coef != 0.0
+        model.n_significant[node.cause, column] += coef * coef > threshold * model.variance[j]
 
 
 @kernel

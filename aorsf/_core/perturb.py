@@ -221,6 +221,7 @@ def _try_columns(trial: Trial, tree: int) -> bool:
 def perturb_trees(trial: Trial) -> float:
     """Add a batch of trees to `drops`. Give 0 if a user's score function failed."""
     for tree in range(trial.first_tree, trial.stop_tree):
+        trial.tree = tree
         _list_out_of_bag(trial, tree)
         if trial.pairs.n_rows == 0:
             continue

@@ -33,6 +33,10 @@ class Trial(Struct):
     key: Ints  # In that order.
     weight: Floats
     y: Floats
+    timeline: Pairs  # Survival: all the training rows, with `rank` holding their numbers.
+    tree_timeline: Pairs  # Those out of bag.
+    timeline_position: Ints
+    tree: int
     shuffles: bool
     centre: Floats  # To negate about.
     seeds: Longs

@@ -13,6 +13,8 @@ class Tally(Struct):
     first_tree: int
     stop_tree: int
     tree_stride: int  # 0 sums the trees; the leaf's width keeps them apart.
+    has_own_steps: bool
+    own_steps: Ints  # Rows x outputs, where each row has horizons of its own.
     sums: Floats
     n_trees: Ints  # How many trees have predicted each row.
 
@@ -37,6 +39,10 @@ def tally_trees(tally: Tally) -> None:
         for i in range(n_rows):
             tally.n_trees[walk.rows[i]] += 1
         for reached in range(route(walk, tree, 0, n_rows)):
-            read_leaf(tally.leaf, walk.trees, tree, walk.leaves[reached, NUMBER])
-            rows = rest(walk.rows, walk.leaves[reached, START])
-            _add_leaf(tally, rows, walk.leaves[reached, N_ROWS], tree * tally.tree_stride)
+            number, count = walk.leaves[reached, NUMBER], walk.leaves[reached, N_ROWS]
+            rows, offset = rest(walk.rows, walk.leaves[reached, START]), tree * tally.tree_stride
+            for i in range(count if tally.has_own_steps else 1):
+                if tally.has_own_steps:
+                    tally.leaf.steps = rest(tally.own_steps, (rows[i], 0))
+                read_leaf(tally.leaf, walk.trees, tree, number)
+                _add_leaf(tally, rest(rows, i), 1 if tally.has_own_steps else count, offset)

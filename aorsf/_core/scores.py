@@ -12,7 +12,7 @@ from aorsf._core.jit import (
     store,
     where,
 )
-from aorsf._core.state import Node
+from aorsf._core.state import Node, size_of
 
 
 @inlined
@@ -36,14 +36,16 @@ def score_logrank(node: Node) -> None:
     cuts = node.cuts
     values = load(cuts.value, 0)
     at_risk, observed, expected, variance = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
+    size = splat(0.0)
     for i in range(node.n_rows):
         goes_left = node.projection[i] <= values
         at_risk = _add_if_left(at_risk, goes_left, node.weight[i])
+        size = _add_if_left(size, goes_left, size_of(node.weight[i]))
         observed = _add_if_left(observed, goes_left, node.y[i])
         expected += cuts.signal[i] * at_risk
         variance += cuts.variance_factor[i] * at_risk * (node.cumulative[i + 1] - at_risk)
     excess = observed - expected
-    store(cuts.left_weight, 0, at_risk)
+    store(cuts.left_weight, 0, size)
     store(cuts.left_events, 0, observed)
     store(cuts.score, 0, where(variance > 1e-10, excess * excess / variance, 0.0))
 
@@ -52,9 +54,12 @@ def score_logrank(node: Node) -> None:
 def score_concordance(node: Node) -> None:
     """Harrell's C or the AUC of the two sides, whichever way round is better."""
     cuts = node.cuts
-    weight, net_share = _sum_left(node, node.weight, cuts.signal, 0, node.n_rows)
-    store(cuts.left_weight, 0, weight)
-    store(cuts.left_events, 0, _sum_left(node, node.y, node.y, 0, node.n_rows)[0])
+    events, net_share = _sum_left(node, node.y, cuts.signal, 0, node.n_rows)
+    values, size = load(cuts.value, 0), splat(0.0)
+    for i in range(node.n_rows):
+        size = _add_if_left(size, node.projection[i] <= values, size_of(node.weight[i]))
+    store(cuts.left_weight, 0, size)
+    store(cuts.left_events, 0, events)
     store(cuts.score, 0, 0.5 + net_share * where(net_share < 0.0, -0.5, 0.5))
 
 

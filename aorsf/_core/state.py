@@ -26,6 +26,13 @@ class Sample(Struct):
     weight: Floats
     unit: Ints  # What the bag draws to get this row.
 
+    # Only for delayed entry and competing risks; see `study_designs`.
+    has_entry: bool
+    n_causes: int
+    cause: Ints
+    reach: Ints  # How many event times are at or before the row's time.
+    baseline: Floats  # Causes x (event times + 1): the whole sample's cumulative hazards.
+
 
 class Bagging(Struct):
     """Bags are drawn from units, which are numbered stratum by stratum."""
@@ -84,6 +91,8 @@ class Recipe(Struct):
     scan_cuts: Step  # Axis splits: fill the `Scan` along `ordered`.
     split_levels: Step  # Axis splits: search the subsets of a factor, where no order will do.
     score_cuts: Step
+    open_cause: Step  # Competing risks: `open_node` and `find_split` for one cause.
+    split_cause: Step
     find_direction: Step  # Fill `coef` for the drawn `columns`.
     user_direction: Step
     start_model: Step  # Residuals and curvatures at zero.
@@ -123,7 +132,7 @@ class Model(Struct):
     matrix: Floats  # The information, with the gradient in the row below it.
     diagonal: Floats
     spread: Floats
-    n_used: Longs  # By column, over the accepted splits.
+    n_used: Longs  # Causes x columns, over the accepted splits.
     n_significant: Longs
 
 
@@ -192,6 +201,11 @@ class Node(Struct):
     total_events: float
     mean: float
     target: int
+    key: Ints  # By row: the sample's, less the events of other causes.
+    cause: int
+    served_cause: int
+    n_turns: int
+    by_cause: Floats
     weight: Floats
     cumulative: Floats  # Weight before each position.
     y: Floats  # Event weight, target class indicator, or deviation from the mean.
@@ -224,3 +238,9 @@ def project_written(node: Node, rows: Ints, n_rows: int) -> None:
     keys, values = rest(node.out.key, node.n_entries), rest(node.out.value, node.n_entries)
     x, count = node.sample.x, node.n_written
     project_split(x, rows, n_rows, node.kind, keys, values, count, node.projection)
+
+
+@inlined
+def size_of(weight: float) -> float:
+    """A late entrant's twin has negative weight in risk sets, and no size."""
+    return weight if weight > 0.0 else 0.0

@@ -3,7 +3,7 @@
 import math
 
 from aorsf._core.jit import LANES, Floats, inlined, kernel, load, multiply_add, splat, store
-from aorsf._core.state import CENSORED, Node, rows_of, write_entry
+from aorsf._core.state import CENSORED, Node, rows_of, size_of, write_entry
 
 _MAX_ETA = 300.0  # Keeps products of a risk and a hazard finite when a fit diverges.
 
@@ -11,14 +11,14 @@ _MAX_ETA = 300.0  # Keeps products of a risk and a hazard finite when a fit dive
 @inlined
 def _gather_events(node: Node) -> None:
     rows, events = rows_of(node), node.events
-    total, total_events, count = 0.0, 0.0, 0
+    at_risk, total, total_events, count = 0.0, 0.0, 0.0, 0
     for i in range(node.n_rows):
         row = rows[i]
-        weight, key = node.bag_weight[row], node.sample.key[row]
+        weight, key = node.bag_weight[row], node.key[row]
         is_event = key != CENSORED
-        total += weight
+        at_risk, total = at_risk + weight, total + size_of(weight)
         total_events += weight * is_event
-        node.weight[i], node.y[i], node.cumulative[i + 1] = weight, weight * is_event, total
+        node.weight[i], node.y[i], node.cumulative[i + 1] = weight, weight * is_event, at_risk
         events.position[count], events.key[count], node.witness[count] = i, key, row
         count += is_event
     node.total, node.total_events = total, total_events

@@ -6,10 +6,11 @@ from aorsf._core.concordance import harrell
 from aorsf._core.jit import inlined, kernel, rest
 from aorsf._core.perturb_state import Trial
 from aorsf._core.sort import sort_by
+from aorsf._core.traverse import is_in_bag
 
 
-@kernel
-def rank_leaves(trial: Trial) -> None:
+@inlined
+def _rank_leaves(trial: Trial) -> None:
     """Rank the leaves by each output, so that no score has to sort."""
     for output in range(trial.leaf.width):
         values, rank = rest(trial.values, (output, 0)), 0
@@ -18,14 +19,31 @@ def rank_leaves(trial: Trial) -> None:
             number = trial.leaves[place]
             rank += values[number] != values[trial.leaves[max(place - 1, 0)]]
             trial.ranks[output, number] = rank
-    trial.pairs.n_ranks = trial.n_leaves
+
+
+@kernel
+def rank_leaves(trial: Trial) -> None:
+    _rank_leaves(trial)
+
+
+@kernel
+def prepare_harrell(trial: Trial) -> None:
+    whole, part, count = trial.timeline, trial.tree_timeline, 0
+    for place in range(whole.n_rows):
+        row = whole.rank[place]
+        part.key[count], part.weight[count] = whole.key[place], whole.weight[place]
+        trial.timeline_position[count] = trial.position_of[row]
+        count += not is_in_bag(trial.walk, trial.tree, row)
+    part.n_rows, part.n_ranks = count, trial.n_leaves
+    _rank_leaves(trial)
 
 
 @kernel
 def score_harrell(trial: Trial) -> float:
-    for position in range(trial.pairs.n_rows):
-        trial.pairs.rank[position] = trial.ranks[trial.leaf_at[position]]
-    trial.scores[0] = harrell(trial.pairs)
+    pairs = trial.tree_timeline
+    for place in range(pairs.n_rows):
+        pairs.rank[place] = trial.ranks[trial.leaf_at[trial.timeline_position[place]]]
+    trial.scores[0] = harrell(pairs)
     return 1
 
 

@@ -34,7 +34,10 @@ class Trees(Struct):
     LINEAR split    column                    coefficient, in its own units
     BY_LEVEL split  first, the column;        the projection of other levels;
                     then its levels, rising   their projections, -1 or 1
-    survival leaf   index of an event time    hazard: events / at risk
+    survival leaf   event time * causes       hazard: events / at risk
+                    + cause, as indices
+                    the same, inverted (~)    from then on, a multiple of
+                                              the whole sample's hazard
     class leaf      class                     share
     numeric leaf    0                         mean
     boosted leaf    class, or 0               step

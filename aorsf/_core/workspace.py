@@ -20,6 +20,7 @@ def add_model(node: Node, n_columns: int) -> None:
     """Make room for regressions on up to `n_columns` columns."""
     n, n_panels = node.sample.n_rows, n_columns // LANES + 1
     width = n_panels * LANES
+    counts = (max(node.sample.n_causes, 1), node.sample.n_columns)
     by_term = ("coef", "previous", "variance", "gradient", "diagonal", "spread")
     node.model.update(
         **{name: floats(width) for name in by_term},
@@ -31,8 +32,8 @@ def add_model(node: Node, n_columns: int) -> None:
         residual=floats(2 * n),
         curvature=floats(2 * n),
         matrix=floats(width + 1, width),
-        n_used=np.zeros(node.sample.n_columns, np.int64),
-        n_significant=np.zeros(node.sample.n_columns, np.int64),
+        n_used=np.zeros(counts, np.int64),
+        n_significant=np.zeros(counts, np.int64),
     )
 
 
@@ -65,7 +66,9 @@ def new_node(
         pending=np.empty((2 * n + 2, DEPTH + 1), np.int32),
         priority=np.empty(2 * n + 2),
         column_pool=ints(sample.n_columns),
-        class_stop=ints(sample.n_classes),
+        class_stop=ints(sample.n_classes + sample.n_causes),
+        key=() if sample.key is None else sample.key.copy() if sample.n_causes > 1 else sample.key,
+        by_cause=floats(2 * sample.n_causes),
     )
     make_room(node)
     return node
@@ -76,7 +79,8 @@ def make_room(node: Node) -> None:
     sample, out = node.sample, node.out
     node.node_room = max(2 * node.n_nodes, sample.n_rows // 2, 4096)
     node.entry_room = max(2 * node.n_entries, 4 * node.node_room)
-    entry_margin = sample.n_rows + sample.n_columns + sample.n_classes + node.extra_entries
+    leaf_margin = (sample.n_rows + 1) * (1 + sample.n_causes)
+    entry_margin = leaf_margin + sample.n_columns + sample.n_classes + node.extra_entries
     for names, used, size in (
         (NODE_FIELDS, node.n_nodes, node.node_room + 4),
         (ENTRY_FIELDS, node.n_entries, node.entry_room + entry_margin),

@@ -2,8 +2,10 @@
 
 from aorsf._design.design import ROUTE, CodedColumn, Design, Encoded, Variable
 from aorsf._design.outcome import Classes, Numeric, Outcome, Survival, as_days, outcome_rows
+from aorsf._design.subjects import Subjects
 from aorsf._design.table import as_frame, data_and_formula, join_outcome, read_inputs
 from aorsf._design.training import KEEP, Style, Training, prepare, revise
+from aorsf._design.vector import level_position
 
 __all__ = [
     "KEEP",
@@ -15,6 +17,7 @@ __all__ = [
     "Numeric",
     "Outcome",
     "Style",
+    "Subjects",
     "Survival",
     "Training",
     "Variable",
@@ -22,6 +25,7 @@ __all__ = [
     "as_frame",
     "data_and_formula",
     "join_outcome",
+    "level_position",
     "outcome_rows",
     "prepare",
     "read_inputs",

@@ -11,8 +11,9 @@ import pandas as pd
 
 from aorsf._design.formula import Formula
 from aorsf._design.functions import State, evaluate_where_known
-from aorsf._design.outcome import Outcome, OutcomeCoding, replay_outcome
-from aorsf._design.syntax import deparse
+from aorsf._design.outcome import Outcome, OutcomeCoding, read_times, replay_outcome
+from aorsf._design.subjects import Subjects, read_subjects
+from aorsf._design.syntax import deparse, names_in
 from aorsf._design.table import Table, complete_rows, find_missing, missing_error
 from aorsf._design.vector import Vector, as_numeric, drop_unused_levels, with_levels
 from aorsf._runtime.arguments import choice, listing, nearest
@@ -121,6 +122,19 @@ class Design:
             codes = with_levels(vectors[name], levels, name)
             vectors[name] = Vector(codes, "factor", levels, ordered)
         return replay_outcome(self.parsed, vectors, self.states, self.outcome_coding)
+
+    @property
+    def has_entry(self) -> bool:
+        return len(self.parsed.outcome) == 3
+
+    def encode_paths(self, new_data: Any, groups: Any) -> tuple[Subjects, np.ndarray]:
+        """Return the subject and the start time of each new row."""
+        table, start = Table(new_data, "new_data"), self.parsed.outcome[2]
+        vectors = table.read(names_in(start))
+        if missing := find_missing(vectors):
+            raise missing_error(missing, "each row of a path needs its start")
+        starts = evaluate_where_known(start, vectors, self.states)
+        return read_subjects(groups, table), read_times(starts, deparse(start))
 
     def encode_grid(self, grid: Any) -> tuple[np.ndarray, np.ndarray]:
         """Return the positions and values of the columns that the grid's variables determine.

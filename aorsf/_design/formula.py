@@ -18,7 +18,8 @@ class Formula(NamedTuple):
     """A formula with `.` and the term operators expanded."""
 
     text: str
-    outcome: tuple[Node, ...]  # the outcome, or time and status
+    outcome: tuple[Node, ...]  # the outcome; or time, status and any entry time
+    censored: Node | None  # declares that every other status is a cause
     outcome_text: str
     outcome_names: tuple[str, ...]
     atoms: tuple[Node, ...]
@@ -69,7 +70,9 @@ def _assemble(
     if not left or not right:
         raise ValueError(f"The formula {text!r} needs both sides, as in 'y ~ a + b' or 'y ~ .'.")
     left_tree, right_tree = parse(left), parse(right)
-    outcome = _outcome_parts(left_tree)
+    outcome, censored = _outcome_parts(left_tree), dict(left_tree.keywords).get("censored")
+    if censored is not None and censored.kind != "constant":
+        raise ValueError("censored must be a number, or a word in quotes: Surv(t, e, censored=0).")
     for part in outcome:
         check_allowed(part)
     for name in names_in(*outcome, right_tree):
@@ -97,6 +100,7 @@ def _assemble(
     return Formula(
         text=text,
         outcome=outcome,
+        censored=censored,
         outcome_text=outcome[0].value if left_tree.kind in ("name", "constant") else left,
         outcome_names=outcome_names,
         atoms=tuple(positions),
@@ -120,15 +124,18 @@ def _outcome_parts(node: Node) -> tuple[Node, ...]:
     if node[:2] == ("operator", "+") and len(node.args) == 2:
         parts = node.args
     elif node[:2] == ("call", "Surv"):
-        named = dict(node.keywords)
-        unnamed = list(node.args)
-        slots = [slot for slot in ("time", "event") if slot not in named]
-        named.update(zip(slots, unnamed, strict=False))
-        if set(named) != {"time", "event"} or len(unnamed) + len(node.keywords) != 2:
+        keywords = [pair for pair in node.keywords if pair[0] != "censored"]
+        count = len(node.args) + len(keywords)
+        names, named = (
+            ("time", "time2", "event") if count == 3 else ("time", "event"),
+            dict(keywords),
+        )
+        named.update(zip([name for name in names if name not in named], node.args, strict=False))
+        if set(named) != set(names) or count != len(names):
             raise ValueError(
-                f"Cannot use {deparse(node)}: write Surv(time, event) for right-censored data."
+                f"Cannot use {deparse(node)}: write Surv(time, event) or Surv(start, stop, event)."
             )
-        parts = (named["time"], named["event"])
+        parts = (named[names[-2]], named["event"], *[named["time"]] * (count == 3))
     if not all(names_in(part) for part in parts):
         raise ValueError(f"Each part of the outcome {deparse(node)} must name a column.")
     return parts

@@ -20,6 +20,7 @@ from aorsf._design.vector import (
     as_numeric,
     check_text,
     drop_unused_levels,
+    level_position,
     looks_like_identifier,
     with_levels,
 )
@@ -28,12 +29,20 @@ from aorsf._runtime.arguments import choice, listing
 
 @dataclass(frozen=True, eq=False)
 class Survival:
-    """Right-censored times; `status` is 1 for an event."""
+    """`status` is 0 if censored, and otherwise 1, or counts from 1 along `causes`."""
 
     tree_type: ClassVar[str] = "survival"
     time: np.ndarray
     status: np.ndarray
     name: str = ""
+    entry: np.ndarray | None = None  # a row is at risk after this, and up to its time
+    causes: tuple[Any, ...] = ()  # of competing risks
+
+    def as_matrix(self) -> np.ndarray:
+        """Return time, status and any entry time, as a user's function gets them."""
+        return np.column_stack(
+            [self.time, self.status, *([] if self.entry is None else [self.entry])]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +71,7 @@ class OutcomeCoding(NamedTuple):
 
     tree_type: str
     censored: int = 0  # the status of a censored row; an event is one more
-    levels: tuple[Any, ...] = ()
+    levels: tuple[Any, ...] = ()  # the classes; or a declared censored status, then the causes
     ordered: bool = False
 
 
@@ -89,13 +98,15 @@ def learn_outcome(
     parts = _evaluate_parts(formula, vectors, states)
     if tree_type is not None:
         choice("tree_type", tree_type, ("survival", "classification", "regression"))
-        if (tree_type == "survival") != (len(parts) == 2):
+        if (tree_type == "survival") != (len(parts) > 1):
             raise ValueError(
                 f"The request is for {tree_type}, but the outcome is {formula.outcome_text}; "
                 "Surv(time, status) goes with survival, and only with that."
             )
-    if len(parts) == 2:
-        coding = OutcomeCoding("survival", _censored_code(formula.outcome, *parts))
+    if formula.censored is not None:
+        coding = _declared_coding(formula.censored.value, parts[1], deparse(formula.outcome[1]))
+    elif len(parts) > 1:
+        coding = OutcomeCoding("survival", _censored_code(formula.outcome, *parts[:2]))
     else:
         coding = _single_coding(parts[0], formula.outcome_text, tree_type)
     outcome = _code(formula, coding, parts)
@@ -126,13 +137,24 @@ def _distinct(vector: Vector) -> tuple[Any, ...]:
     return drop_unused_levels(as_factor(vector)).levels or ()
 
 
+def _declared_coding(censored: Any, status: Vector, name: str) -> OutcomeCoding:
+    found = _distinct(status)
+    if censored != 0 or 0 in map(as_number, found):  # only 0 may be absent: a word may be a typo
+        declared = status.levels or found
+        censored = declared[level_position("censored", censored, declared)]
+    causes = [label for label in found if label != censored]
+    if looks_like_identifier(len(causes), len(status.values) / 10):
+        raise ValueError(f"The status {name} has {len(causes)} causes; is it the time?")
+    return OutcomeCoding("survival", levels=(censored, *causes))
+
+
 def _censored_code(nodes: tuple[Node, ...], time: Vector, status: Vector) -> int:
     found = _distinct(status)
     numbers = {as_number(label) for label in found}
     for censored in (0, 1):
         if numbers <= {censored, censored + 1}:
             return censored
-    time_text, status_text = map(deparse, nodes)
+    time_text, status_text = map(deparse, nodes[:2])
     if len(found) > 3 and {as_number(label) for label in _distinct(time)} <= {0, 1, 2}:
         raise ValueError(
             f"Time and status look swapped: {status_text} has {len(found)} distinct values. "
@@ -140,7 +162,8 @@ def _censored_code(nodes: tuple[Node, ...], time: Vector, status: Vector) -> int
         )
     raise ValueError(
         f"The status {status_text} must be 0/1, 1/2 or boolean, but has {listing(found)}. "
-        f"Say which value is the event: Surv({time_text}, {status_text} == ...)."
+        f"Say which value is the event: Surv({time_text}, {status_text} == ...); or, for competing "
+        f"risks, which is censoring: Surv({time_text}, {status_text}, censored=0)."
     )
 
 
@@ -174,6 +197,16 @@ def _single_coding(vector: Vector, name: str, tree_type: str | None) -> OutcomeC
     return OutcomeCoding("classification", levels=labels)
 
 
+def read_times(vector: Vector, text: str) -> np.ndarray:
+    times = as_numeric(vector, text).values.copy()
+    if (times < 0).any():
+        raise ValueError(
+            f"The time {text} has negative values ({listing(times[times < 0].tolist())}); "
+            "correct or drop those rows."
+        )
+    return times
+
+
 def _code(formula: Formula, coding: OutcomeCoding, parts: list[Vector]) -> Outcome:
     name = formula.outcome_text
     if coding.tree_type == "regression":
@@ -181,20 +214,19 @@ def _code(formula: Formula, coding: OutcomeCoding, parts: list[Vector]) -> Outco
     if coding.tree_type == "classification":
         codes = with_levels(parts[0], coding.levels, name).astype(np.int32)
         return Classes(codes, pd.Index(coding.levels, tupleize_cols=False), coding.ordered, name)
-    time_text, status_text = map(deparse, formula.outcome)
-    time = as_numeric(parts[0], time_text).values.copy()
-    if (time < 0).any():
-        raise ValueError(
-            f"The time {time_text} has negative values ({listing(time[time < 0].tolist())}); "
-            "correct or drop those rows."
-        )
+    time_text, status_text = map(deparse, formula.outcome[:2])
+    time = read_times(parts[0], time_text)
+    entry = read_times(parts[2], deparse(formula.outcome[2])) if len(parts) == 3 else None
+    if coding.levels:
+        codes = with_levels(parts[1], coding.levels, status_text).astype(np.int32)
+        return Survival(time, codes, name, entry, coding.levels[1:] * (len(coding.levels) > 2))
     status = as_numeric(parts[1], status_text).values - coding.censored
     if (odd := (status != 0) & (status != 1)).any():
         raise ValueError(
             f"The status {status_text} was {coding.censored}/{coding.censored + 1} in training, "
             f"but has {listing(_distinct(parts[1].rows(odd)))}; recode it."
         )
-    return Survival(time, status.astype(np.int32), name)
+    return Survival(time, status.astype(np.int32), name, entry)
 
 
 def outcome_rows(outcome: Outcome, rows: np.ndarray) -> Outcome:

@@ -11,10 +11,11 @@ from aorsf._design.formula import Formula, UnknownColumnError, edit_formula, rea
 from aorsf._design.functions import State, evaluate
 from aorsf._design.outcome import Outcome, learn_outcome
 from aorsf._design.source import Source, keep_source, labelled_frame
+from aorsf._design.subjects import Subjects, check_intervals, read_subjects
 from aorsf._design.syntax import deparse, names_in, quote
 from aorsf._design.table import Table, complete_rows, find_missing, missing_error, read_array
 from aorsf._design.vector import Vector, as_factor, as_numeric, check_text, drop_unused_levels
-from aorsf._design.weights import read_weights, weight_column
+from aorsf._design.weights import column_or_array, read_weights, weight_column
 from aorsf._runtime.arguments import choice, listing
 
 KEEP: Any = object()  # an argument of `revise` that stays as it was
@@ -27,13 +28,14 @@ class Style(NamedTuple):
     routes_missing: bool = False  # allows na_action="route", which keeps NaN in the matrix
     drops_unusable: bool = False  # "route" then drops rows with no outcome or no predictor at all
     takes_offset: bool = False
+    takes_study_designs: bool = False  # delayed entry and competing risks
 
     @property
     def na_actions(self) -> tuple[str, ...]:
         return ("fail", "omit", "impute_meanmode", *[ROUTE] * self.routes_missing)
 
 
-_LINEAR = Style()
+_LINEAR = Style(takes_study_designs=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,8 @@ class Training:
     source: Source
     known_names: tuple[str, ...]  # every column of the data, so that `- id` stays valid
     offset: np.ndarray | None = None
+    given_groups: Any = None  # like `given_weights`
+    subjects: Subjects | None = None
 
     def frame(self) -> pd.DataFrame:
         """Return the used columns for the kept rows, imputed, with factors as categoricals."""
@@ -83,6 +87,7 @@ def prepare(
     formula: str,
     *,
     weights: Any = None,
+    groups: Any = None,
     na_action: str = "fail",
     tree_type: str | None = None,
     style: Style = _LINEAR,
@@ -95,8 +100,8 @@ def prepare(
     (['dose', 'arm_b'], 'regression')
     """
     table = Table(data)
-    parsed = read_formula(_checked_text(formula), table.names, weight_column(weights))
-    return _prepare(table, parsed, weights, na_action, tree_type, table.names, style)
+    parsed = read_formula(_checked_text(formula), table.names, _reserved(weights, groups))
+    return _prepare(table, parsed, weights, groups, na_action, tree_type, table.names, style)
 
 
 def revise(
@@ -105,18 +110,22 @@ def revise(
     data: Any = None,
     formula: str | None = None,
     weights: Any = KEEP,
+    groups: Any = KEEP,
     na_action: str = KEEP,
     tree_type: str | None = KEEP,
 ) -> Training:
     """Prepare again with some arguments changed. In `formula`, `.` means what was there."""
     weights = training.given_weights if weights is KEEP else weights
+    groups = training.given_groups if groups is KEEP else groups
     na_action = training.na_action if na_action is KEEP else na_action
     tree_type = training.tree_type if tree_type is KEEP else tree_type
     table = Table(training.source.restore(training.x) if data is None else data)
     known = tuple(dict.fromkeys(training.known_names + table.names))
-    reserved = weight_column(weights)
+    reserved = _reserved(weights, groups)
     # A column that was both the weights and a named predictor stays a predictor.
-    newly_reserved = set(reserved).difference(weight_column(training.given_weights))
+    newly_reserved = set(reserved).difference(
+        _reserved(training.given_weights, training.given_groups)
+    )
     edit = ". ~ ." if formula is None else _checked_text(formula)
     try:
         parsed = edit_formula(training.design.parsed, edit, known, newly_reserved)
@@ -130,7 +139,11 @@ def revise(
             f"The fit stores only the columns that it used, and not {listing(absent)}; "
             "pass data= as well."
         )
-    return _prepare(table, parsed, weights, na_action, tree_type, known, _LINEAR)
+    return _prepare(table, parsed, weights, groups, na_action, tree_type, known, _LINEAR)
+
+
+def _reserved(weights: Any, groups: Any) -> tuple[str, ...]:
+    return weight_column(weights) + weight_column(groups)
 
 
 def _checked_text(formula: Any) -> str:
@@ -139,18 +152,25 @@ def _checked_text(formula: Any) -> str:
     return formula
 
 
+def _check_style(formula: Formula, style: Style) -> None:
+    if formula.offsets and not style.takes_offset:
+        raise ValueError("Only gbm() can use an offset(); remove it from the formula.")
+    if (len(formula.outcome) == 3 or formula.censored) and not style.takes_study_designs:
+        raise ValueError(f"Only orsf() can fit {formula.outcome_text}; write Surv(time, event).")
+
+
 def _prepare(
     table: Table,
     formula: Formula,
     weights: Any,
+    groups: Any,
     na_action: str,
     tree_type: str | None,
     known_names: tuple[str, ...],
     style: Style,
 ) -> Training:
     choice("na_action", na_action, style.na_actions)
-    if formula.offsets and not style.takes_offset:
-        raise ValueError("Only gbm() can use an offset(); remove it from the formula.")
+    _check_style(formula, style)
     if not len(table.frame):
         raise ValueError("data has no rows.")
     all_weights = read_weights(weights, table)
@@ -177,7 +197,7 @@ def _prepare(
     altered = ~kept
     if missing:
         altered[kept] = ~complete_rows(missing)
-    used = {*vectors, *weight_column(weights)}
+    used = {*vectors, *_reserved(weights, groups)}
     source = keep_source(table, used, design, mask, np.flatnonzero(altered))
     index = source.index if mask is None else source.index[mask]
     given = weights if weights is None or weight_column(weights) else all_weights.copy()
@@ -186,7 +206,11 @@ def _prepare(
     ]
     offset = np.sum([vector.values for vector in offsets], axis=0) if offsets else None
     inputs = (na_action, tree_type, given, source, known_names)
-    return Training(design, x, outcome, kept_weights, index, *inputs, offset)
+    subjects = None if groups is None else read_subjects(groups, table, kept)
+    check_intervals(outcome, subjects, index)
+    if groups is not None and not weight_column(groups):
+        groups = np.array(column_or_array("groups", groups, table))
+    return Training(design, x, outcome, kept_weights, index, *inputs, offset, groups, subjects)
 
 
 def _select_rows(

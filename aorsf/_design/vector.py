@@ -103,6 +103,15 @@ def _position_by_value(label: Any, levels: Sequence[Any]) -> float:
     return matches[0] if len(matches) == 1 else math.nan
 
 
+def level_position(argument: str, label: Any, levels: tuple[Any, ...]) -> int:
+    [position] = level_positions((label,), levels)
+    if math.isnan(position):
+        raise ValueError(
+            f"{argument} must be one of {listing(levels)}, not {label!r}.{nearest(label, levels)}"
+        )
+    return int(position)
+
+
 def with_levels(vector: Vector, levels: tuple[Any, ...], name: Any) -> np.ndarray:
     """Return each row's position in the training `levels`, matching by label."""
     if vector.levels == levels:

@@ -14,27 +14,30 @@ def weight_column(weights: Any) -> tuple[str, ...]:
     return (str(weights),) if isinstance(weights, str | int) else ()
 
 
-def read_weights(weights: Any, table: Table) -> np.ndarray:
-    """Return a new array with one weight for each row of the table."""
-    n_rows = len(table.frame)
-    if weights is None:
-        return np.ones(n_rows)
-    if names := weight_column(weights):
+def column_or_array(argument: str, given: Any, table: Table) -> Any:
+    """Return one value for each row, from a column's name, a Series or an array."""
+    if names := weight_column(given):
         if names[0] not in table.positions:
             raise ValueError(
-                f"weights={weights!r} is not a column of the data.{nearest(weights, table.names)}"
+                f"{argument}={given!r} is not a column of the data.{nearest(given, table.names)}"
             )
         table.require(names)
-        array = table.array(names[0])
-    elif isinstance(weights, pd.Series):
-        array = _align(weights, table.frame.index).array
-    else:
-        array = np.asarray(weights)
-    if array.shape != (n_rows,):
+        return table.array(names[0])
+    is_labelled = isinstance(given, pd.Series)
+    array = _align(argument, given, table.frame.index).array if is_labelled else np.asarray(given)
+    if array.shape != (len(table.frame),):
         raise ValueError(
-            f"weights must hold one number for each of the {n_rows} rows, "
+            f"{argument} must hold one value for each of the {len(table.frame)} rows, "
             f"but has shape {array.shape}."
         )
+    return array
+
+
+def read_weights(weights: Any, table: Table) -> np.ndarray:
+    """Return a new array with one weight for each row of the table."""
+    if weights is None:
+        return np.ones(len(table.frame))
+    array = column_or_array("weights", weights, table)
     vector = read_array(array, "weights")
     if vector.levels is not None:
         raise TypeError(f"weights must be numbers, not {listing(vector.levels)}.")
@@ -49,7 +52,7 @@ def read_weights(weights: Any, table: Table) -> np.ndarray:
     return values
 
 
-def _align(weights: pd.Series, index: pd.Index) -> pd.Series:
+def _align(argument: str, weights: pd.Series, index: pd.Index) -> pd.Series:
     if weights.index.equals(index):
         return weights
     if weights.index.is_unique and index.is_unique and index.isin(weights.index).all():
@@ -57,6 +60,6 @@ def _align(weights: pd.Series, index: pd.Index) -> pd.Series:
     if weights.index.equals(pd.RangeIndex(len(weights))):  # it has no labels of its own
         return weights
     raise ValueError(
-        "The index of weights does not match the data's; "
-        "pass weights.to_numpy() to match rows by position."
+        f"The index of {argument} does not match the data's; "
+        f"pass {argument}.to_numpy() to match rows by position."
     )

@@ -13,6 +13,18 @@ def _statistic(fit: ObliqueModel) -> str:
     return ", ".join(f"{value:.2f}" for value in values)
 
 
+def _causes(fit: ObliqueModel) -> dict[str, object]:
+    response = fit.response
+    if not response.causes:
+        return {}
+    counts = zip(response.causes, response.events_by_cause, strict=True)
+    return {
+        "N events by cause": ", ".join(f"{cause}: {count}" for cause, count in counts),
+        "Splits serve": "all causes" if fit.settings.cause is None else "the predicted cause",
+        "Predicted cause": response.causes[response.cause],
+    }
+
+
 def title(fit: ObliqueModel) -> str:
     opening = "Untrained oblique" if fit.trees is None else "Oblique"
     return f"{opening} random {fit.tree_type} forest"
@@ -24,7 +36,9 @@ def facts(fit: ObliqueModel) -> dict[str, str]:
     rows = {
         "Linear combinations": fit.control.description,
         "N observations": fit.n_obs,
+        "N subjects": fit.response.n_subjects,
         "N events": fit.response.n_events if is_survival else None,
+        **_causes(fit),
         "N classes": fit.class_levels and len(fit.class_levels),
         "N trees": fit.n_tree,
         "N predictors total": len(fit.design.variables),

@@ -64,6 +64,7 @@ def _check_alike(forests: Sequence[Forest]) -> None:
             _coding(fit.design) for fit in forests
         ],
         "event times, which their leaves refer to": [fit.response.event_times for fit in forests],
+        "causes and entry times": [(f.response.causes, f.response.baseline) for f in forests],
         "cutoff": [fit.response.cutoff for fit in forests],
     }
     for need, values in needs.items():
@@ -72,7 +73,9 @@ def _check_alike(forests: Sequence[Forest]) -> None:
 
 
 def _have_same_rows(forests: Sequence[Forest]) -> bool:
-    rows = [(t.index, t.x, t.outcome, t.weights) for fit in forests if (t := fit.training)]
+    rows = [
+        (t.index, t.x, t.outcome, t.weights, t.subjects) for fit in forests if (t := fit.training)
+    ]
     return len(rows) == len(forests) and _all_same(rows)
 
 

@@ -25,6 +25,7 @@ def orsf_pd_oob(
     prob_values: Sequence[float] = _PROBABILITIES,
     prob_labels: Sequence[str] = _LABELS,
     boundary_checks: bool = True,
+    cause: Any = None,
     n_thread: int | None = None,
     verbose_progress: bool | None = None,
 ) -> pd.DataFrame:
@@ -39,7 +40,7 @@ def orsf_pd_oob(
         A fitted model.
     pred_spec : dict, DataFrame or `pred_spec_auto`
         The values of each variable, or the grid's rows. Transformed terms follow their variable.
-    pred_horizon, pred_type : optional
+    pred_horizon, pred_type, cause : optional
         As in `predict`.
     expand_grid : bool
         True takes every combination of the values; False, one variable at a time.
@@ -79,6 +80,7 @@ def orsf_pd_inb(
     prob_values: Sequence[float] = _PROBABILITIES,
     prob_labels: Sequence[str] = _LABELS,
     boundary_checks: bool = True,
+    cause: Any = None,
     n_thread: int | None = None,
     verbose_progress: bool | None = None,
 ) -> pd.DataFrame:
@@ -109,6 +111,7 @@ def orsf_pd_new(
     prob_labels: Sequence[str] = _LABELS,
     boundary_checks: bool = True,
     na_action: str | None = None,
+    cause: Any = None,
     n_thread: int | None = None,
     verbose_progress: bool | None = None,
 ) -> pd.DataFrame:
@@ -136,6 +139,7 @@ def orsf_ice_oob(
     pred_type: str | None = None,
     expand_grid: bool = True,
     boundary_checks: bool = True,
+    cause: Any = None,
     n_thread: int | None = None,
     verbose_progress: bool | None = None,
 ) -> pd.DataFrame:
@@ -168,6 +172,7 @@ def orsf_ice_inb(
     pred_type: str | None = None,
     expand_grid: bool = True,
     boundary_checks: bool = True,
+    cause: Any = None,
     n_thread: int | None = None,
     verbose_progress: bool | None = None,
 ) -> pd.DataFrame:
@@ -196,6 +201,7 @@ def orsf_ice_new(
     expand_grid: bool = True,
     boundary_checks: bool = True,
     na_action: str | None = None,
+    cause: Any = None,
     n_thread: int | None = None,
     verbose_progress: bool | None = None,
 ) -> pd.DataFrame:

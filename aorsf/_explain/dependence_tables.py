@@ -70,7 +70,10 @@ class _Request:
     @classmethod
     def read(cls, arguments: dict[str, Any], population: Population, n_kept: int) -> "_Request":
         """`n_kept` is the result's rows for each grid point and output."""
-        fit, checks = arguments["fit"], flag("boundary_checks", arguments["boundary_checks"])
+        fit, checks = (
+            arguments["fit"].for_cause(arguments["cause"]),
+            flag("boundary_checks", arguments["boundary_checks"]),
+        )
         readout = numeric_readout(fit, arguments["pred_type"], arguments["pred_horizon"], checks)
         spec, is_table = read_spec(fit, arguments["pred_spec"], checks)
         expands = flag("expand_grid", arguments["expand_grid"]) and not is_table

@@ -1,5 +1,7 @@
 """Variable importance by ANOVA, negation or permutation."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,7 @@ from aorsf._core.jit import Floats
 from aorsf._explain.perturbation import DEFAULT_SCORING, mean_drops
 from aorsf._models.forest import Forest
 from aorsf._models.model import trees_of
+from aorsf._models.oblique import ObliqueModel
 from aorsf._models.oblique_settings import NO_P_VALUES, check_function
 from aorsf._models.statistics import StatFunction
 from aorsf._runtime.arguments import choice, flag, public
@@ -20,7 +23,9 @@ def column_importance(
     if kind in fit.column_importance and (kind == "anova" or function is fit.oobag_fun):
         return fit.column_importance[kind]
     if kind == "anova":
-        raise ValueError(NO_P_VALUES)
+        no_splits = "No split served this cause. Fit without cause=, or use permutation importance."
+        has_p_values = isinstance(fit, ObliqueModel) and fit.control.has_p_values
+        raise ValueError(no_splits if has_p_values else NO_P_VALUES)
     seeds = fit.seeds if kind == "permute" else None
     return mean_drops(fit, seeds, workers, DEFAULT_SCORING[fit.tree_type], function)[0][:, 0]
 
@@ -55,6 +60,8 @@ def orsf_vi(
     oobag_fun: StatFunction | None = None,
     n_thread: int | None = None,
     verbose_progress: bool | None = None,
+    *,
+    cause: Any = None,
 ) -> pd.Series:
     """Give each variable's importance, computing it if the fit does not already hold it.
 
@@ -72,6 +79,9 @@ def orsf_vi(
         survival, its ``s_vec`` is one tree's mortality.
     n_thread, verbose_progress : optional
         As in `orsf`; by default the fit's.
+    cause : optional
+        With competing risks, the cause that is scored, or whose splits ANOVA counts; by default
+        the fit's.
 
     Returns
     -------
@@ -86,6 +96,7 @@ def orsf_vi(
     'bili'
     """
     kind = ranking_kind(fit, importance)
+    fit = fit.for_cause(cause)
     check_function("oobag_fun", oobag_fun)
     workers = fit.workers.overridden(n_thread, verbose_progress)
     by_column = column_importance(fit, kind, oobag_fun or fit.oobag_fun, workers)
@@ -98,6 +109,8 @@ def orsf_vi_anova(
     group_factors: bool = True,
     n_thread: int | None = None,
     verbose_progress: bool | None = None,
+    *,
+    cause: Any = None,
 ) -> pd.Series:
     """Give the share of each variable's coefficients that were significant in their nodes.
 
@@ -110,7 +123,7 @@ def orsf_vi_anova(
     >>> fit.orsf_vi_anova().index[0]
     'ascites'
     """
-    return orsf_vi(fit, group_factors, "anova", None, n_thread, verbose_progress)
+    return orsf_vi(fit, group_factors, "anova", None, n_thread, verbose_progress, cause=cause)
 
 
 @public
@@ -120,6 +133,8 @@ def orsf_vi_negate(
     oobag_fun: StatFunction | None = None,
     n_thread: int | None = None,
     verbose_progress: bool | None = None,
+    *,
+    cause: Any = None,
 ) -> pd.Series:
     """Give the trees' mean loss of out-of-bag score when a variable is mirrored about its mean.
 
@@ -132,7 +147,7 @@ def orsf_vi_negate(
     >>> fit.orsf_vi_negate().index[0]
     'bili'
     """
-    return orsf_vi(fit, group_factors, "negate", oobag_fun, n_thread, verbose_progress)
+    return orsf_vi(fit, group_factors, "negate", oobag_fun, n_thread, verbose_progress, cause=cause)
 
 
 @public
@@ -142,6 +157,8 @@ def orsf_vi_permute(
     oobag_fun: StatFunction | None = None,
     n_thread: int | None = None,
     verbose_progress: bool | None = None,
+    *,
+    cause: Any = None,
 ) -> pd.Series:
     """Give the trees' mean loss of out-of-bag score when a variable is shuffled.
 
@@ -154,4 +171,6 @@ def orsf_vi_permute(
     >>> fit.orsf_vi_permute().index[0]
     'bili'
     """
-    return orsf_vi(fit, group_factors, "permute", oobag_fun, n_thread, verbose_progress)
+    return orsf_vi(
+        fit, group_factors, "permute", oobag_fun, n_thread, verbose_progress, cause=cause
+    )

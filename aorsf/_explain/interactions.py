@@ -32,6 +32,8 @@ def orsf_vint(
     sep: str = "..",
     n_thread: int | None = None,
     verbose_progress: bool | None = None,
+    *,
+    cause: Any = None,
 ) -> pd.DataFrame:
     """Score how strongly each pair of variables interacts.
 
@@ -49,6 +51,8 @@ def orsf_vint(
         What joins the two names.
     n_thread, verbose_progress : optional
         As in `orsf`; by default the fit's.
+    cause : optional
+        As in `predict`.
 
     Returns
     -------
@@ -64,6 +68,7 @@ def orsf_vint(
     ['sex..flipper_length_mm']
     """
     population = training_rows(fit, OUT_OF_BAG)
+    fit = fit.for_cause(cause)
     variables = list(fit.design.variables)
     if predictors is not None:
         named = [predictors] if isinstance(predictors, str) else predictors

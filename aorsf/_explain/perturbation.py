@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,9 +18,9 @@ from aorsf._core.scratch import floats, ints
 from aorsf._core.traverse import ALL_ROWS, OUT_OF_BAG
 from aorsf._core.trees import count_trees, largest_tree
 from aorsf._core.workspace import new_walk
-from aorsf._design import Numeric, Training
+from aorsf._design import Numeric, Survival, Training
 from aorsf._models.model import Model, bags_of, training_of, trees_of
-from aorsf._models.ordering import Ordering, order_rows
+from aorsf._models.ordering import Ordering, order_for_cause, order_rows
 from aorsf._models.readout import choose_readout
 from aorsf._models.scaling import centre_and_spread
 from aorsf._models.statistics import StatFunction, score_rows
@@ -42,10 +43,23 @@ class Scoring:
 
 
 DEFAULT_SCORING = {
-    "survival": Scoring("mort", tree_scores.rank_leaves, tree_scores.score_harrell),
+    "survival": Scoring("mort", tree_scores.prepare_harrell, tree_scores.score_harrell),
     "classification": Scoring("prob", tree_scores.rank_leaves, tree_scores.score_auc),
     "regression": Scoring("mean", tree_scores.measure_outcome, tree_scores.score_r_squared),
 }
+
+
+def _timelines(model: Model, training: Training, n_nodes: int) -> dict[str, Any]:
+    assert isinstance(training.outcome, Survival)
+    ordering = order_for_cause(training.outcome, model.response.cause)
+    n, weights = len(ordering.rows), ordering.signed(training.weights)
+    return {
+        "timeline": Pairs(n_rows=n, key=ordering.key, weight=weights, rank=ordering.rows),
+        "tree_timeline": Pairs(
+            key=ints(n), weight=floats(n), rank=ints(n), ladder=new_ladder(n_nodes)
+        ),
+        "timeline_position": ints(n),
+    }
 
 
 def _new_trial(model: Model, training: Training, ordering: Ordering, scoring: Scoring) -> Trial:
@@ -53,6 +67,7 @@ def _new_trial(model: Model, training: Training, ordering: Ordering, scoring: Sc
     n_nodes, n_entries = largest_tree(trees), int(np.diff(trees.first_entry).max())
     leaf = choose_readout(model, scoring.pred_type).new_leaf()
     n_copies = n_rows + max(_COPIED_CELLS // n_columns, n_rows // 3)
+    own = slice(None) if ordering.sign is None else ordering.sign > 0
     by_row = (
         "row_at",
         "position_of",
@@ -80,15 +95,14 @@ def _new_trial(model: Model, training: Training, ordering: Ordering, scoring: Sc
         use_coef=floats(n_entries),
         projections=floats(_STORED_DEPTH * n_rows),
         projection_room=_STORED_DEPTH * n_rows,
+        **(_timelines(model, training, n_nodes) if model.tree_type == "survival" else {}),
         stream=Stream(),
-        pairs=Pairs(
-            key=ints(n_rows), weight=np.zeros(n_rows), rank=ints(n_rows), ladder=new_ladder(n_nodes)
-        ),
+        pairs=Pairs(key=ints(n_rows), weight=floats(n_rows)),
         n_scores=scoring.n_scores,
         n_rows=n_rows,
         n_columns=n_columns,
-        order=ordering.rows,
-        key=ordering.key,
+        order=ordering.rows[own],
+        key=ordering.key[own],
         weight=training.weights,
         y=training.outcome.values if isinstance(training.outcome, Numeric) else (),
         values=np.zeros((leaf.width, n_nodes)),

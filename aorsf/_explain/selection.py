@@ -11,12 +11,14 @@ import pandas as pd
 from aorsf._core.traverse import ALL_ROWS
 from aorsf._design import Training
 from aorsf._explain.importance import column_importance, ranking_kind
-from aorsf._models.folds import assign_folds, some_rows
-from aorsf._models.model import Response, bags_of, training_of
+from aorsf._models.folds import assign_training_folds, some_rows
+from aorsf._models.growth import count_units
+from aorsf._models.model import bags_of, training_of
 from aorsf._models.oblique import ObliqueModel, check_oblique, grow
 from aorsf._models.ordering import order_rows
 from aorsf._models.out_of_bag import score
 from aorsf._models.readout import choose_readout
+from aorsf._models.response import Response
 from aorsf._models.statistics import stat_type
 from aorsf._models.tally import Sums
 from aorsf._runtime.arguments import public, whole_number
@@ -37,7 +39,8 @@ def _eliminate(
     start: ObliqueModel, training: Training, sizes: list[int], **changes: Any
 ) -> Iterator[_Step]:
     kind, columns = ranking_kind(start, None), np.arange(training.x.shape[1])
-    start = replace(start, response=Response.of(training), index=training.index)
+    response = replace(Response.of(training), cause=start.response.cause)
+    start = replace(start, response=response, index=training.index)
     for size in sizes:
         columns = np.sort(columns[:size])
         settings = replace(start.settings, mtry=math.ceil(math.sqrt(size)), **changes)
@@ -124,7 +127,7 @@ def orsf_vs(
     training, n_columns = training_of(fit, "orsf_vs()"), len(fit.design.columns)
     least = whole_number("n_predictor_min", n_predictor_min, 1, n_columns)
     stride = whole_number("n_predictor_drop", n_predictor_drop, 1)
-    n_folds = whole_number("cv_folds", cv_folds, 0, fit.n_obs // 2)
+    n_folds = whole_number("cv_folds", cv_folds, 0, count_units(training) // 2)
     if n_folds == 1:
         raise ValueError("cv_folds must be at least 2, or 0 to skip cross-validation.")
     workers = fit.workers.overridden(n_thread, verbose_progress)
@@ -140,7 +143,7 @@ def orsf_vs(
             rows.append(_describe(fit, step, max(min(stride, len(step.columns) - least), 1)))
             yield 1
         for fold in range(n_folds):
-            folds = assign_folds(fit.n_obs, n_folds, int(fit.seeds[0]), training.outcome)
+            folds = assign_training_folds(training, n_folds, int(fit.seeds[0]))
             scores = _held_out_scores(
                 start, training, sizes, folds == fold, -(-fit.n_tree // n_folds)
             )

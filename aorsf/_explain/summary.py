@@ -57,6 +57,7 @@ def summary_table(
     fit: Forest, n_variables: int | None, options: dict[str, Any]
 ) -> tuple[pd.DataFrame, Readout]:
     population = training_rows(fit, OUT_OF_BAG)
+    fit = fit.for_cause(options["cause"])
     workers = fit.workers.overridden(options["n_thread"], options["verbose_progress"])
     readout = _single_readout(fit, options["pred_type"], options["pred_horizon"])
     outputs = _chosen_outputs(fit, options["class_"])

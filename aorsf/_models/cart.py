@@ -20,9 +20,10 @@ from aorsf._models import cart_tree
 from aorsf._models.axis import AxisRules, axis_workspaces, count_levels, rank_columns
 from aorsf._models.cart_tree import SAME_COMPLEXITY, CartTree, Nodes
 from aorsf._models.growth import new_bagging, new_sample
-from aorsf._models.model import Model, Response
+from aorsf._models.model import Model
 from aorsf._models.ordering import order_rows
 from aorsf._models.readout import choose_readout
+from aorsf._models.response import Response
 from aorsf._models.tally import Sums
 from aorsf._runtime.threads import Workers
 

@@ -11,7 +11,7 @@ import pandas as pd
 from aorsf._core.jit import Floats, Ints
 from aorsf._design import Classes, Training
 from aorsf._models.axis import AxisRules
-from aorsf._models.growth import check_seed
+from aorsf._models.growth import check_seed, count_units, sampling_units
 from aorsf._models.oblique_settings import clamp
 from aorsf._runtime.arguments import check_memory, flag, listing, nearest, number, whole_number
 
@@ -28,7 +28,7 @@ class ForestSettings:
     mtry: int
     replace: bool
     sampsize: tuple[int, ...]  # By stratum.
-    strata: Ints | None  # Each row's, from 0.
+    strata: Ints | None  # Each row's, or each subject's, from 0.
     nodesize: int
     maxnodes: int | None
     cutoff: Floats | None
@@ -125,6 +125,17 @@ def _stratify(
     return codes.astype(np.int32), outcome.levels[present].tolist()
 
 
+def _by_unit(strata: Ints, training: Training) -> Ints:
+    units, by_unit = sampling_units(training), np.empty(count_units(training), np.int32)
+    by_unit[units] = strata
+    if (mixed := by_unit[units] != strata).any():
+        raise ValueError(
+            "A subject is sampled whole, so its rows must share a stratum, but rows "
+            f"{listing(training.index[mixed].tolist())} differ from their subjects' last."
+        )
+    return by_unit
+
+
 def _draws(sampsize: Any, labels: list[Any], sizes: list[int], replace: bool) -> list[int]:
     if sampsize is None:
         return sizes if replace else [math.ceil(_SHARE_WITHOUT_REPLACEMENT * n) for n in sizes]
@@ -171,7 +182,8 @@ def settle(
         for name, given in (("mtry", mtry), ("nodesize", nodesize))
     }
     codes, labels = _stratify(strata, sampsize, data, training)
-    sizes = [n_rows] if codes is None else np.bincount(codes).tolist()
+    codes = None if codes is None else _by_unit(codes, training)
+    sizes = [count_units(training)] if codes is None else np.bincount(codes).tolist()
     names = ["sampsize"] if codes is None else [f"sampsize[{label!r}]" for label in labels]
     values |= zip(names, _draws(sampsize, labels, sizes, replace), strict=True)
     values = clamp(values, limits if replace else limits | dict(zip(names, sizes, strict=True)))

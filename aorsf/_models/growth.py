@@ -11,8 +11,9 @@ from aorsf._core.jit import Ints, Longs
 from aorsf._core.state import Bagging, Node, Sample
 from aorsf._core.trees import Trees
 from aorsf._core.workspace import grow_batch
-from aorsf._design import Classes, Numeric, Training
+from aorsf._design import Classes, Numeric, Outcome, Survival, Training
 from aorsf._models.ordering import Ordering
+from aorsf._models.response import Response
 from aorsf._runtime.arguments import whole_number
 from aorsf._runtime.threads import Workers
 
@@ -49,9 +50,32 @@ def seed_each_tree(seeds: Seeds, n_trees: int) -> Longs:
     return np.random.SeedSequence(seeds % 2**64).generate_state(n_trees, np.uint64).view(np.int64)
 
 
+def sampling_units(training: Training) -> Ints:
+    """Give what a bag draws to get each row: its subject, or itself."""
+    subjects = training.subjects
+    return np.arange(len(training.x), dtype=np.int32) if subjects is None else subjects.codes
+
+
+def count_units(training: Training) -> int:
+    return len(training.x if training.subjects is None else training.subjects.labels)
+
+
+def add_study_design(
+    sample: Sample, outcome: Outcome, ordering: Ordering, response: Response
+) -> None:
+    if isinstance(outcome, Survival) and not response.is_ordinary:
+        sample.update(
+            has_entry=response.baseline is not None,
+            n_causes=max(len(outcome.causes), 1),
+            cause=np.maximum(outcome.status[ordering.rows] - 1, 0),
+            reach=ordering.reach,
+            baseline=() if response.baseline is None else response.baseline,
+        )
+
+
 def new_sample(training: Training, ordering: Ordering, units: Ints) -> Sample:
     outcome, rows = training.outcome, ordering.rows
-    weights = training.weights[rows] / training.weights.max()
+    weights = training.weights / training.weights.max()
     return Sample(
         n_rows=len(rows),
         n_columns=training.x.shape[1],
@@ -59,7 +83,7 @@ def new_sample(training: Training, ordering: Ordering, units: Ints) -> Sample:
         x=training.x if isinstance(outcome, Numeric) else training.x.take(rows, axis=0),
         key=ordering.key,
         y=outcome.values if isinstance(outcome, Numeric) else (),
-        weight=weights * (len(rows) / weights.sum()),
+        weight=ordering.signed(weights * (len(weights) / weights.sum())),
         unit=units[rows],
     )
 

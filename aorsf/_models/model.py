@@ -1,47 +1,18 @@
 """What every model holds."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
-import numpy as np
 import pandas as pd
 
-from aorsf._core.jit import Bytes, Floats
+from aorsf._core.jit import Bytes
 from aorsf._core.trees import Trees, count_trees, first_trees
-from aorsf._design import Classes, Design, Survival, Training
+from aorsf._design import Design, Training
 from aorsf._models.links import Link
 from aorsf._models.profiles import Profile, profile_variables
+from aorsf._models.response import Response
 from aorsf._runtime.arguments import whole_number
 from aorsf._runtime.threads import Workers
-
-
-@dataclass(frozen=True)
-class Response:
-    """What prediction has to know of the training outcome."""
-
-    tree_type: str
-    classes: pd.CategoricalDtype | None = None
-    n_events: int = 0
-    event_times: Floats = field(default_factory=lambda: np.empty(0))
-    median_time: float = 0.0
-    last_time: float = 0.0
-    cutoff: Floats | None = None  # A class is predicted by its votes over this.
-
-    @classmethod
-    def of(cls, training: Training) -> "Response":
-        outcome = training.outcome
-        if isinstance(outcome, Classes):
-            return cls(outcome.tree_type, pd.CategoricalDtype(outcome.levels, outcome.ordered))
-        if not isinstance(outcome, Survival):
-            return cls(outcome.tree_type)
-        deaths, times = np.sort(outcome.time[outcome.status > 0]), np.sort(outcome.time)
-        return cls(
-            outcome.tree_type,
-            n_events=len(deaths),
-            event_times=deaths[np.diff(deaths, prepend=-1.0) > 0],
-            median_time=float(times[(len(times) - 1) // 2] + times[len(times) // 2]) / 2,
-            last_time=float(times[-1]),
-        )
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -67,6 +38,11 @@ class Model:
         """View the model as it was after so many trees."""
         count = whole_number("n_trees", n_trees, 1, count_trees(trees_of(self)))
         return replace(self, trees=first_trees(trees_of(self), count))
+
+    def for_cause(self, cause: Any) -> Self:
+        """View the model as one that predicts this cause; None keeps its own."""
+        trees_of(self)
+        return self if cause is None else replace(self, response=self.response.for_cause(cause))
 
     def link(self) -> Link | None:
         """How summed leaves become predictions, for a model that does not average its trees."""
@@ -100,7 +76,7 @@ def training_of(model: Model, purpose: str) -> Training:
     if model.training is None:
         raise ValueError(
             f"{purpose} needs the training data, which this fit does not hold. "
-            "Fit it with attach_data=True."
+            "Fit it with attach_data=True, and combine only forests that share their rows."
         )
     return model.training
 
@@ -110,7 +86,8 @@ def bags_of(model: Model, purpose: str) -> Bytes:
     if model.in_bag is None:
         raise ValueError(
             f"{purpose} needs out-of-bag rows, but every tree was grown on all the rows. "
-            "Sample with replacement, or set sample_fraction below 1."
+            "Sample with replacement, or lower sample_fraction or sampsize. "
+            "Forests combined from different rows have none either."
         )
     return model.in_bag
 

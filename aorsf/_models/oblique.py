@@ -1,7 +1,7 @@
 """An oblique forest's state, and growing it."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,22 @@ from aorsf._design import Training, as_days
 from aorsf._models import oblique_recipe
 from aorsf._models.control import Control
 from aorsf._models.forest import Forest, level_frequencies
-from aorsf._models.growth import Seeds, grow_forest, new_bagging, new_sample, seed_each_tree
-from aorsf._models.model import Response, training_of
+from aorsf._models.growth import (
+    Seeds,
+    add_study_design,
+    count_units,
+    grow_forest,
+    new_bagging,
+    new_sample,
+    sampling_units,
+    seed_each_tree,
+)
+from aorsf._models.model import training_of
 from aorsf._models.oblique_settings import Settings, resolve
 from aorsf._models.ordering import Ordering, order_rows
 from aorsf._models.out_of_bag import Evaluation, evaluate_out_of_bag
 from aorsf._models.readout import Prediction
+from aorsf._models.response import Response
 from aorsf._runtime.threads import Workers
 
 
@@ -30,13 +40,13 @@ class ObliqueModel(Forest):
     importance: pd.Series | None = None
     pred_oobag: Prediction | None = None
     eval_oobag: Evaluation | None = None
-    # By column: how many of its coefficients were significant, and how many there were.
-    anova_counts: Longs = field(default_factory=lambda: np.zeros((2, 0), np.int64))
+    # By cause and column: how many of its coefficients were significant, and how many there were.
+    anova_counts: Longs = field(default_factory=lambda: np.zeros((2, 1, 0), np.int64))
 
     @classmethod
     def specify(cls, training: Training, given: Settings) -> Self:
         """Make an untrained forest."""
-        response = Response.of(training)
+        response = Response.of(training).for_cause(given.cause)
         settings = resolve(given, training, response)
         return cls(
             design=training.design,
@@ -53,6 +63,13 @@ class ObliqueModel(Forest):
             importance_type=settings.importance,
             oobag_fun=settings.oobag_fun,
         )
+
+    def for_cause(self, cause: Any) -> Self:
+        view = super().for_cause(cause)
+        if view.response.cause != self.response.cause:  # What the fit holds is of its own cause.
+            counts = self.anova_counts[:, view.response.cause]
+            view.column_importance = _anova(self.settings, counts) if counts.any() else {}
+        return view
 
     @property
     def n_tree(self) -> int:
@@ -83,6 +100,10 @@ class ObliqueModel(Forest):
 _Forest = TypeVar("_Forest", bound=ObliqueModel)
 
 
+def _anova(settings: Settings, counts: Longs) -> dict[str, Floats]:
+    return {"anova": counts[0] / np.maximum(counts[1], 1)} if settings.control.has_p_values else {}
+
+
 def check_oblique(fit: object) -> None:
     if not isinstance(fit, ObliqueModel):
         raise TypeError(f"fit must be a forest from orsf(), not {type(fit).__name__}.")
@@ -92,17 +113,22 @@ def _grow(
     untrained: ObliqueModel, training: Training, ordering: Ordering
 ) -> tuple[Trees, Bytes, Longs]:
     settings, workers = untrained.settings, untrained.workers
-    n_rows, seeds = len(training.x), untrained.seeds[: settings.n_tree]
-    units, strata = np.arange(n_rows, dtype=np.int32), [(n_rows, settings.n_draws(n_rows))]
-    sample = new_sample(training, ordering, units)
+    response, seeds = untrained.response, untrained.seeds[: settings.n_tree]
+    units, n_units = sampling_units(training), count_units(training)
+    sample, strata = new_sample(training, ordering, units), [(n_units, settings.n_draws(n_units))]
+    add_study_design(sample, training.outcome, ordering, response)
     bagging = new_bagging(units, strata, settings.sample_with_replacement, seeds)
-    limits, recipe = oblique_recipe.new_limits(settings), oblique_recipe.new_recipe(settings)
+    limits, recipe = (
+        oblique_recipe.new_limits(settings),
+        oblique_recipe.new_recipe(settings, response),
+    )
     oblique = oblique_recipe.new_oblique(settings, training)
     is_custom = callable(settings.control.method)
 
     def workspace() -> Node:
         work = oblique.mtry * oblique.max_iter
         node = new_node(sample, bagging, limits, recipe, oblique=oblique, work_per_row=work)
+        node.update(**oblique_recipe.cause_fields(settings, response))
         add_model(node, oblique.mtry)
         if is_custom:
             recipe.user_direction = oblique_recipe.user_direction(
@@ -112,7 +138,7 @@ def _grow(
 
     # One thread calls a user's function, so that any state it keeps evolves reproducibly.
     workers = workers.overridden(n_thread=1) if is_custom else workers
-    trees, nodes = grow_forest(workspace, settings.n_tree, n_rows, workers)
+    trees, nodes = grow_forest(workspace, settings.n_tree, sample.n_rows, workers)
     used = sum(node.model.n_used for node in nodes)
     significant = sum(node.model.n_significant for node in nodes)
     recipe.update(user_direction=None)  # It refers to its workspace, and would keep that alive.
@@ -121,11 +147,11 @@ def _grow(
 
 def evaluated(grown: _Forest, anova_counts: Longs, ordering: Ordering | None = None) -> _Forest:
     """Give a copy with the ANOVA importance and the out-of-bag evaluation of its trees."""
-    settings, anova = grown.settings, anova_counts[0] / np.maximum(anova_counts[1], 1)
+    settings = grown.settings
     fit = replace(
         grown,
         anova_counts=anova_counts,
-        column_importance={"anova": anova} if settings.control.has_p_values else {},
+        column_importance=_anova(settings, anova_counts[:, grown.response.cause]),
         pred_oobag=None,
         eval_oobag=None,
     )
@@ -147,6 +173,6 @@ def grow(untrained: _Forest) -> _Forest:
     training = training_of(untrained, "Training")
     ordering = order_rows(training.outcome)
     trees, in_bag, anova_counts = _grow(untrained, training, ordering)
-    leaves_rows_out = untrained.settings.leaves_rows_out(untrained.n_obs)
+    leaves_rows_out = untrained.settings.leaves_rows_out(count_units(training))
     grown = replace(untrained, trees=trees, in_bag=in_bag if leaves_rows_out else None)
     return evaluated(grown, anova_counts, ordering)

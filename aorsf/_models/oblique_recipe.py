@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from aorsf._core import classification, directions, net, regression, scores, survival
+from aorsf._core import classification, directions, net, regression, scores, study_designs, survival
 from aorsf._core.callback import Callback
 from aorsf._core.jit import Floats, Kernel
 from aorsf._core.oblique import TABLED_DEGREES, find_oblique_split
@@ -16,6 +16,7 @@ from aorsf._models.control import Control
 from aorsf._models.growth import NODE_STEPS, UNLIMITED
 from aorsf._models.oblique_settings import Settings
 from aorsf._models.ordering import Ordering
+from aorsf._models.response import Response
 from aorsf._models.scaling import centre_and_spread
 
 # By tree type: start_model, update_model, append_means.
@@ -46,14 +47,14 @@ def _direction_step(control: Control) -> Kernel:
     return net.fit_elastic_net if control.method == "net" else directions.draw_direction
 
 
-def new_recipe(settings: Settings) -> Recipe:
+def new_recipe(settings: Settings, response: Response) -> Recipe:
     """Name only the steps that will run, since naming one compiles it."""
     tree_type, direction = settings.control.tree_type, _direction_step(settings.control)
     open_node, write_leaf = NODE_STEPS[tree_type]
     prepare_rule, score_cuts = _RULE_STEPS[tree_type, settings.split_rule]
     start_model, update_model, append_means = _MODEL_STEPS[tree_type]
     iterates = direction in (directions.fit_to_convergence, net.fit_elastic_net)
-    return Recipe(
+    recipe = Recipe(
         open_node=open_node,
         write_leaf=write_leaf,
         find_split=find_oblique_split,
@@ -64,6 +65,18 @@ def new_recipe(settings: Settings) -> Recipe:
         update_model=update_model if iterates else None,
         append_means=append_means,
     )
+    if not response.is_ordinary:
+        recipe.write_leaf = study_designs.write_curves
+    if response.causes:
+        recipe.update(open_cause=open_node, open_node=study_designs.open_competing)
+        recipe.update(split_cause=find_oblique_split, find_split=study_designs.find_competing_split)
+    return recipe
+
+
+def cause_fields(settings: Settings, response: Response) -> dict[str, int]:
+    """With competing risks, the attempts at a split go from one cause to the next."""
+    served = study_designs.ANY_CAUSE if settings.cause is None else response.cause
+    return {"served_cause": served, "n_turns": max(settings.n_retry, 1)}
 
 
 def new_limits(settings: Settings) -> Limits:
@@ -105,7 +118,7 @@ def new_oblique(settings: Settings, training: Training) -> Oblique:
     return Oblique(
         mtry=settings.mtry,
         n_split=settings.n_split,
-        n_attempts=max(settings.n_retry, 1),
+        n_attempts=1 if getattr(training.outcome, "causes", ()) else max(settings.n_retry, 1),
         min_support=_ROWS_PER_COLUMN if capped or tree_type == "classification" else 1,
         support_per_column=_ROWS_PER_COLUMN * capped,
         has_intercept=tree_type != "survival",
@@ -132,12 +145,15 @@ def user_direction(
     x, model, outcome = (node.sample.x - centre) / spread, node.model, training.outcome
     y = outcome.values if isinstance(outcome, Numeric) else None
     if isinstance(outcome, Survival):
-        y = np.column_stack([outcome.time, outcome.status])[ordering.rows]
+        y = outcome.as_matrix()[ordering.rows]
 
     def fill_coefficients() -> None:
         n_rows, columns = node.n_rows, model.columns[: model.n_columns]
         rows = node.order[node.start : node.start + n_rows][::-1]  # Earliest time first.
+        rows = rows[node.bag_weight[rows] > 0]  # Late entrants' twins are not the user's rows.
         y_node = node.y[:n_rows][::-1].copy() if y is None else y[rows]
+        if y_node.ndim == 2:
+            y_node[:, 1] = y_node[:, 1] == node.cause + 1
         returned = function(x[rows[:, None], columns], y_node, node.bag_weight[rows])
         model.coef[: len(columns)] = _check_coefficients(returned, len(columns)) / spread[columns]
 

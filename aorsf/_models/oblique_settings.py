@@ -8,9 +8,9 @@ import pandas as pd
 
 from aorsf._design import Training
 from aorsf._models.control import Control, orsf_control
-from aorsf._models.growth import check_seeds
-from aorsf._models.model import Response
+from aorsf._models.growth import check_seeds, count_units
 from aorsf._models.readout import READERS, check_horizons
+from aorsf._models.response import Response
 from aorsf._models.statistics import StatFunction
 from aorsf._runtime.arguments import check_memory, choice, flag, number, warn, whole_number
 
@@ -45,6 +45,7 @@ class Settings:
     """`orsf` documents these. Those typed Any are None until `resolve` derives them."""
 
     control: Any
+    cause: Any
     n_tree: int
     n_split: int
     n_retry: int
@@ -70,13 +71,13 @@ class Settings:
     na_action: str
     verbose_progress: bool | None
 
-    def n_draws(self, n_rows: int) -> int:
+    def n_draws(self, n_units: int) -> int:
         if self.sample_with_replacement:
-            return n_rows
-        return max(round(n_rows * self.sample_fraction), 1)
+            return n_units
+        return max(round(n_units * self.sample_fraction), 1)
 
-    def leaves_rows_out(self, n_rows: int) -> bool:
-        return self.sample_with_replacement or self.n_draws(n_rows) < n_rows
+    def leaves_rows_out(self, n_units: int) -> bool:
+        return self.sample_with_replacement or self.n_draws(n_units) < n_units
 
 
 def check_function(name: str, function: Any) -> None:
@@ -135,13 +136,13 @@ def _resolve_split_rule(given: Settings, tree_type: str) -> dict[str, Any]:
     return {"split_rule": rule, "split_min_stat": number("split_min_stat", least, 0, most)}
 
 
-def _resolve_out_of_bag(given: Settings, n_rows: int, response: Response) -> dict[str, Any]:
+def _resolve_out_of_bag(given: Settings, n_units: int, response: Response) -> dict[str, Any]:
     types = [*READERS[response.tree_type], "none"]
     pred_type = given.oobag_pred_type
     if pred_type is None:
-        pred_type = types[0] if given.leaves_rows_out(n_rows) else "none"
+        pred_type = types[0] if given.leaves_rows_out(n_units) else "none"
     choice("oobag_pred_type", pred_type, types, f" for {response.tree_type}")
-    if not given.leaves_rows_out(n_rows) and (
+    if not given.leaves_rows_out(n_units) and (
         pred_type != "none" or given.importance in ("negate", "permute")
     ):
         raise ValueError(
@@ -176,7 +177,7 @@ def resolve(given: Settings, training: Training, response: Response) -> Settings
         "control": control,
         "importance": given.importance or ("anova" if control.has_p_values else "none"),
         **_resolve_split_rule(given, response.tree_type),
-        **_resolve_out_of_bag(given, len(training.x), response),
+        **_resolve_out_of_bag(given, count_units(training), response),
         **_resolve_sizes(given, training, response),
     }
     return replace(given, **derived)

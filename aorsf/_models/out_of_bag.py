@@ -7,9 +7,9 @@ import numpy as np
 from aorsf._core.jit import Floats
 from aorsf._core.traverse import OUT_OF_BAG
 from aorsf._core.trees import count_trees
-from aorsf._design import Training
+from aorsf._design import Survival, Training
 from aorsf._models.model import Model, trees_of
-from aorsf._models.ordering import Ordering
+from aorsf._models.ordering import Ordering, order_for_cause
 from aorsf._models.prediction import predict
 from aorsf._models.readout import Prediction, Readout, choose_readout
 from aorsf._models.statistics import StatFunction, harrell_c, score_rows, stat_type
@@ -44,8 +44,11 @@ def score(
     function: StatFunction | None,
 ) -> list[float]:
     """Score predictions of the training rows, leaving out those that are NaN."""
-    if function is None and training.outcome.tree_type == "survival":
-        risks = -values if readout.pred_type in ("surv", "time") else values
+    if function is None and isinstance(training.outcome, Survival):
+        is_event_free = readout.pred_type in ("surv", "time")
+        if readout.response.causes and not is_event_free:
+            ordering = order_for_cause(training.outcome, readout.response.cause)
+        risks = -values if is_event_free else values
         return [harrell_c(ordering, training.weights, risk) for risk in risks.T]
     rows = np.flatnonzero(~np.isnan(values[:, 0])).astype(np.int32)
     if len(rows) == 0:

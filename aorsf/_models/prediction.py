@@ -8,11 +8,13 @@ import pandas as pd
 from aorsf._core.jit import Floats
 from aorsf._core.traverse import ALL_ROWS, OUT_OF_BAG
 from aorsf._core.trees import count_trees
-from aorsf._design import Encoded, Style
+from aorsf._design import Encoded, Style, Subjects
 from aorsf._models.model import Model, bags_of, training_of, trees_of
+from aorsf._models.covariate_paths import check_start, follow_paths, read_paths
 from aorsf._models.readout import Prediction, Readout, choose_readout
 from aorsf._models.tally import Sums
 from aorsf._runtime.arguments import choice, flag, public
+from aorsf._runtime.threads import Workers
 
 
 def na_actions(fit: Model) -> tuple[str, ...]:
@@ -72,6 +74,32 @@ def _out_of_bag(fit: Model, rows: Encoded) -> int:
     return OUT_OF_BAG
 
 
+def _stages(fit: Model, n_trees: Any) -> dict[Any, Model]:
+    """View the model after each number of trees, from the fewest."""
+    counts = sorted(n_trees) if pd.api.types.is_list_like(n_trees) else [n_trees]
+    if not counts:
+        raise ValueError("n_trees is empty; give at least one number.")
+    return {count: fit if count is None else fit.with_n_trees(count) for count in counts}
+
+
+def _along_paths(
+    fit: Model,
+    rows: Encoded,
+    readout: Readout,
+    start: float,
+    paths: tuple[Subjects, Floats] | None,
+    selection: int,
+    workers: Workers,
+) -> Prediction:
+    if paths is None:
+        alone, starts = np.arange(len(rows.x), dtype=np.int32), np.zeros(len(rows.x))
+        values = follow_paths(fit, rows.x, alone, starts, start, readout, selection, workers)
+        return readout.label(restore_missing(values, rows), rows.index)
+    (subjects, labels), starts = paths
+    values = follow_paths(fit, rows.x, subjects, starts, start, readout, selection, workers)
+    return readout.label(values, labels)
+
+
 @public
 def predict(
     fit: Model,
@@ -84,6 +112,9 @@ def predict(
     oobag: bool | None = None,
     na_action: str | None = None,
     boundary_checks: bool = True,
+    cause: Any = None,
+    pred_start: Any = None,
+    groups: Any = None,
     type: str | None = None,
     n_trees: Any = None,
     n_thread: int | None = None,
@@ -119,6 +150,15 @@ def predict(
         `rpart` and `gbm` also have ``"route"``, which sends such rows down the trees.
     boundary_checks : bool
         False allows horizons past the last follow-up, where the curves stay flat.
+    cause : optional
+        With competing risks, whose cumulative incidence ``"risk"`` gives, and whose hazard
+        ``"chf"``; by default the fit's. ``"surv"`` and ``"time"`` are free of every cause.
+    pred_start : number or timedelta, optional
+        Predict given survival to this time.
+    groups : str or array, optional
+        For a ``Surv(start, stop, event)`` forest, the subject of each row. The result then has
+        a row for each subject, and follows its covariates from its first start: each row's
+        hold until the next one starts, and the last from then on.
     type : str, optional
         In place of `pred_type`, the `type` of R's randomForest, rpart or gbm.
     n_trees : int or a list of them, optional
@@ -142,7 +182,7 @@ def predict(
     1   0.0   0.1
     """
     trees_of(fit)
-    workers = fit.workers.overridden(n_thread, verbose_progress)
+    fit, workers = fit.for_cause(cause), fit.workers.overridden(n_thread, verbose_progress)
     aggregate, simplify = (
         flag("pred_aggregate", pred_aggregate),
         flag("pred_simplify", pred_simplify),
@@ -154,31 +194,36 @@ def predict(
     rows = encode_rows(fit, new_data, na_action)
     oobag = new_data is None and fit.predicts_out_of_bag if oobag is None else flag("oobag", oobag)
     selection = _out_of_bag(fit, rows) if oobag else ALL_ROWS
-    by_tree = not aggregate or pred_type == "leaf"
+    stages = _stages(fit, n_trees)
+    readouts = [choose_readout(model, pred_type, pred_horizon, checks) for model in stages.values()]
+    is_staged, by_tree = pd.api.types.is_list_like(n_trees), not aggregate or pred_type == "leaf"
+    follows_paths = pred_start is not None or groups is not None
+    if is_staged + by_tree + follows_paths > 1:
+        raise ValueError(
+            "Ask for only one of these at a time: each tree's prediction, several n_trees, or a "
+            "pred_start or groups."
+        )
     if by_tree and fit.link() and pred_type not in ("link", "leaf"):
         raise ValueError('Boosted trees add up, so each has a prediction only of type "link".')
-    is_staged = pd.api.types.is_list_like(n_trees)
-    if is_staged and (by_tree or not len(n_trees)):
-        raise ValueError("n_trees must be one number here, or a list of some for a whole model.")
-    stages = {
-        k: fit if k is None else fit.with_n_trees(k)
-        for k in (sorted(n_trees) if is_staged else [n_trees])
-    }
-    readouts = {
-        k: choose_readout(model, pred_type, pred_horizon, checks) for k, model in stages.items()
-    }
-    sums = Sums([*stages.values()][-1], rows.x, [*readouts.values()][-1], selection, by_tree)
-    results, n_summed = {}, 0
-    for count, model in stages.items():
-        readout, trees = readouts[count], range(n_summed, count_trees(trees_of(model)))
-        values, n_summed = (
-            restore_missing(sums.add(workers, trees).values(readout), rows),
-            trees.stop,
+
+    last = [*stages.values()][-1]
+    if follows_paths:
+        starts = (
+            check_start(last, readouts[0], pred_start),
+            None if groups is None else read_paths(last, new_data, groups, rows),
         )
-        if not aggregate:
-            return _by_tree(values, readout, simplify)
-        result = readout.label(values[:, :, 0] if by_tree else values, rows.index)
-        results[count] = _simplified(result, readout) if simplify else result
+        results = [_along_paths(last, rows, readouts[0], *starts, selection, workers)]
+    else:
+        sums, results = Sums(last, rows.x, readouts[-1], selection, by_tree), []
+        for model, readout in zip(stages.values(), readouts, strict=True):
+            trees = range(sums.n_summed, count_trees(trees_of(model)))
+            values = restore_missing(sums.add(workers, trees).values(readout), rows)
+            if not aggregate:
+                return _by_tree(values, readout, simplify)
+            results.append(readout.label(values[:, :, 0] if by_tree else values, rows.index))
+    if simplify:
+        results = [_simplified(result, readouts[0]) for result in results]
     if not is_staged:
-        return results[n_trees]
-    return pd.concat([results[count] for count in n_trees], axis=1, keys=list(n_trees))
+        return results[0]
+    by_count = dict(zip(stages, results, strict=True))
+    return pd.concat([by_count[count] for count in n_trees], axis=1, keys=list(n_trees))

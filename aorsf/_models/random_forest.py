@@ -16,12 +16,21 @@ from aorsf._models.assessment import Assessment, Rows
 from aorsf._models.axis import axis_workspaces, count_levels, gain_by_column, rank_columns
 from aorsf._models.forest import Forest
 from aorsf._models.forest_settings import ForestSettings
-from aorsf._models.growth import check_seed, grow_forest, new_bagging, new_sample, seed_each_tree
-from aorsf._models.model import Response, trees_of
+from aorsf._models.growth import (
+    check_seed,
+    count_units,
+    grow_forest,
+    new_bagging,
+    new_sample,
+    sampling_units,
+    seed_each_tree,
+)
+from aorsf._models.model import trees_of
 from aorsf._models.ordering import order_rows
 from aorsf._models.out_of_bag import Evaluation
 from aorsf._models.prediction import predict
 from aorsf._models.readout import Prediction
+from aorsf._models.response import Response
 from aorsf._runtime.threads import Workers
 
 ERROR_NAMES = {
@@ -31,10 +40,10 @@ ERROR_NAMES = {
 }
 
 
-def _bagging(settings: ForestSettings, n_rows: int) -> tuple[Ints, Bagging]:
-    units, sizes = np.arange(n_rows, dtype=np.int32), [n_rows]
+def _bagging(settings: ForestSettings, training: Training) -> tuple[Ints, Bagging]:
+    units, sizes = sampling_units(training), [count_units(training)]
     if settings.strata is not None:
-        units[np.argsort(settings.strata, kind="stable")] = units.copy()
+        units = np.argsort(np.argsort(settings.strata, kind="stable")).astype(np.int32)[units]
         sizes = np.bincount(settings.strata).tolist()
     seeds = seed_each_tree(check_seed("seed", settings.seed), settings.ntree)
     strata = list(zip(sizes, settings.sampsize, strict=True))
@@ -68,7 +77,7 @@ class AxisForest(Forest):
         """Grow the trees and nothing more. Fits can share `rank_columns(training.x, workers)`."""
         response = replace(Response.of(training), cutoff=settings.cutoff)
         (n_rows, n_columns), ordering = training.x.shape, order_rows(training.outcome)
-        units, bagging = _bagging(settings, n_rows)
+        units, bagging = _bagging(settings, training)
         ranks = rank_columns(training.x, workers) if ranks is None else ranks
         workspace = axis_workspaces(
             response.tree_type,
@@ -87,7 +96,9 @@ class AxisForest(Forest):
             workers=workers,
             horizons=pd.Index([response.median_time]) if response.n_events else None,
             trees=grow_forest(workspace, settings.ntree, n_rows, workers)[0],
-            in_bag=bagging.in_bag if settings.replace or sum(settings.sampsize) < n_rows else None,
+            in_bag=bagging.in_bag
+            if settings.replace or sum(settings.sampsize) < count_units(training)
+            else None,
             seeds=bagging.seeds,
             importance_type="permute",  # What ranks the variables, since factors have no sign.
             column_shares=np.ones(n_columns),

@@ -6,12 +6,13 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from aorsf._core import leaves
+from aorsf._core import curves, leaves
 from aorsf._core.jit import Floats, Ints, Kernel
 from aorsf._core.scratch import floats
 from aorsf._design import as_days
 from aorsf._models.links import LINK_TYPES, Link
-from aorsf._models.model import Model, Response
+from aorsf._models.model import Model
+from aorsf._models.response import Response
 from aorsf._runtime.arguments import choice, warn
 
 # The first of each is the default.
@@ -46,6 +47,7 @@ class Readout:
     steps: Ints | None = None  # Horizons between the same two event times are read once.
     step_of_column: np.ndarray | None = None
     link: Link | None = None
+    is_onward: bool = False  # Whether curves start from the first of `steps`.
 
     @property
     def width(self) -> int:
@@ -58,14 +60,41 @@ class Readout:
         return self.width if self.link is None else len(self.link.start)
 
     @property
+    def _reads_curves(self) -> bool:
+        return self.is_onward or not (self.response.is_ordinary or self.pred_type == "leaf")
+
+    @property
     def reader(self) -> Kernel:
         if self.link is not None:
             return leaves.read_values
+        if self.is_onward:
+            return curves.read_curve_onward
+        if self._reads_curves:
+            return curves.read_curve if self.pred_type in AT_HORIZONS else curves.read_curve_area
         return READERS[self.response.tree_type][self.pred_type]
+
+    def _curve_fields(self) -> dict[str, Any]:
+        response, times = self.response, self.response.event_times
+        quantity = curves.ANY_EVENT
+        if self.pred_type == "chf" or (self.pred_type == "mort" and not response.causes):
+            quantity = curves.HAZARD
+        elif self.pred_type in ("risk", "mort") and response.causes:
+            quantity = curves.INCIDENCE
+        return {
+            "n_causes": max(len(response.causes), 1),
+            "cause": response.cause,
+            "quantity": quantity,
+            "baseline": () if response.baseline is None else response.baseline,
+            "measure": np.append(times, times[-1])
+            if self.pred_type == "time"
+            else np.arange(len(times) + 1),
+            "rates": floats(len(response.causes)),
+        }
 
     def new_leaf(self) -> leaves.Leaf:
         times = self.response.event_times
         return leaves.Leaf(
+            **(self._curve_fields() if self._reads_curves else {}),
             read=self.reader,
             width=self.leaf_width,
             n_times=len(times),
@@ -87,6 +116,8 @@ class Readout:
             return sums if n_trees is None else self.link.apply(self.pred_type, sums, self.steps)
         if n_trees is not None:
             sums = sums / np.where(n_trees > 0, n_trees, np.nan)[:, None, None]
+        if self.pred_type == "time" and self._reads_curves:  # They give the time lost.
+            return self.response.event_times[-1] - sums
         return 1.0 - sums if self.pred_type == "surv" else sums
 
     def by_column(self, values: Floats, axis: int = -1) -> Floats:
@@ -119,6 +150,11 @@ def check_horizons(name: str, horizons: Any, response: Response, remedy: str | N
     return pd.Index(np.ravel(horizons))
 
 
+def steps_reached(response: Response, days: Floats) -> np.ndarray:
+    """An event at time 0 happens just after the start, so that every curve starts from no risk."""
+    return np.searchsorted(response.event_times, days, side="right") * (days > 0)
+
+
 def choose_readout(
     model: Model, pred_type: str | None, pred_horizon: Any = None, boundary_checks: bool = True
 ) -> Readout:
@@ -143,8 +179,6 @@ def choose_readout(
             "Pass boundary_checks=False to carry the curves forward." if boundary_checks else None
         )
         horizons = check_horizons("pred_horizon", pred_horizon, response, remedy)
-    days = as_days(horizons)
-    # An event at time 0 happens just after the start, so that every curve starts from no risk.
-    reached = np.searchsorted(response.event_times, days, side="right") * (days > 0)
+    reached = steps_reached(response, as_days(horizons))
     steps, step_of_column = np.unique(reached, return_inverse=True)
     return Readout(pred_type, response, horizons, steps.astype(np.int32), step_of_column, link)

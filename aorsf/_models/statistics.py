@@ -29,7 +29,7 @@ def harrell_c(ordering: Ordering, weights: Floats, risk: Floats) -> float:
         n_rows=len(ranks),
         n_ranks=len(distinct),
         key=ordering.key[known],
-        weight=weights[ordering.rows[known]],
+        weight=ordering.signed(weights)[known],
         rank=ranks,
         ladder=new_ladder(len(distinct)),
     )
@@ -83,8 +83,5 @@ def score_rows(
     weights, own = weights[rows], function and _checked(function)
     if isinstance(outcome, Classes):
         return [_mean_over_classes(own or auc, outcome.codes[rows], weights, predicted)]
-    if isinstance(outcome, Survival):
-        y = np.column_stack([outcome.time[rows], outcome.status[rows]])
-    else:
-        y = outcome.values[rows]
+    y = outcome.as_matrix()[rows] if isinstance(outcome, Survival) else outcome.values[rows]
     return [(own or r_squared)(y, weights, column) for column in predicted.T]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from aorsf._core.jit import Floats
+from aorsf._core.jit import Floats, Ints
 from aorsf._core.predict import Tally, tally_trees
 from aorsf._core.traverse import OUT_OF_BAG
 from aorsf._core.trees import count_trees
@@ -31,8 +31,16 @@ class Sums:
     """Running sums of the trees' predictions for the rows of `x`."""
 
     def __init__(
-        self, model: Model, x: Floats, readout: Readout, selection: int, by_tree: bool = False
+        self,
+        model: Model,
+        x: Floats,
+        readout: Readout,
+        selection: int,
+        by_tree: bool = False,
+        own_steps: Ints | None = None,
     ) -> None:
+        """`own_steps` gives each row horizons of its own, in place of the readout's."""
+        self._own_steps, self.n_summed = own_steps, 0
         self._model, self._x, self._readout = model, x, readout
         self._selection, self._by_tree = selection, by_tree
         self._all_trees = range(count_trees(trees_of(model)))
@@ -61,6 +69,7 @@ class Sums:
 
         if blocks:
             workers.run("Predicting", work, blocks, len(self._x) * len(trees))
+        self.n_summed = trees.stop
         return self
 
     def _new_tally(self, n_rows: int) -> Tally:
@@ -69,6 +78,8 @@ class Sums:
             walk=new_walk(trees_of(model), self._x, n_rows, self._selection, model.in_bag),
             leaf=self._readout.new_leaf(),
             tree_stride=self._readout.leaf_width * self._by_tree,
+            has_own_steps=self._own_steps is not None,
+            own_steps=() if self._own_steps is None else self._own_steps,
             sums=self._sums,
             n_trees=self._n_trees,
         )

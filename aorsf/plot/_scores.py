@@ -46,6 +46,8 @@ def importance(result: Any, n_variables: int | None = 20, *, ax: Axes | None = N
     if isinstance(result, Model):
         trees_of(result)
         result = getattr(result, "importance", None)
+        if callable(result):  # A random forest's; show the first of its overall measures.
+            result = result().iloc[:, -2:].iloc[:, 0]
         if result is None:
             raise ValueError("This fit holds no importance. Plot orsf_vi_permute(fit) instead.")
     if isinstance(result, pd.DataFrame) and "rel_inf" in result:
@@ -156,6 +158,10 @@ def oob_history(fit: Model, *, ax: Axes | None = None) -> Axes:
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     ax.set_xlabel("Number of trees")
     ax.set_ylabel(f"Out-of-bag {style.text(history.stat_type)}")
+    if (test := getattr(fit, "test", None)) is not None and test.history is not None:
+        (line,) = ax.plot(history.n_trees, test.history.iloc[:, 0], color=style.VERMILION)
+        style.legend(ax, [(lines[0], "Out of bag"), (line, "Test")])
+        ax.set_ylabel(history.stat_type[0].upper() + history.stat_type[1:])
     return ax
 
 

@@ -129,7 +129,7 @@ def test_small_integers_do_not_overflow_in_products(small):
         ("time ~ wt loss", "backticks"),
         ("~ age", "both sides"),
         ("time + age", "exactly one ~"),
-        ("Surv(id, time, status) ~ .", r"Surv\(time, event\)"),
+        ("Surv(id, age, time, status) ~ .", r"Surv\(time, event\)"),
     ],
 )
 def test_bad_formulas(pbc, formula, message):

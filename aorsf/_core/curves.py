@@ -1,0 +1,96 @@
+"""Read a leaf that has several causes, or stretches of borrowed hazard: Aalen-Johansen."""
+
+import math
+
+from aorsf._core.jit import inlined, kernel
+from aorsf._core.leaves import Leaf
+
+INCIDENCE, ANY_EVENT, HAZARD = range(3)
+
+
+@inlined
+def _time_of(leaf: Leaf, entry: int) -> int:
+    """A negative key changes a borrowed rate just before its time."""
+    key = leaf.key[entry]
+    return (key if key >= 0 else ~key) // leaf.n_causes
+
+
+@inlined
+def _with_borrowed(leaf: Leaf, stop: int) -> tuple[float, float, float]:
+    """Give survival, incidence and hazard once the present rates have run up to `stop`."""
+    if not leaf.borrows:
+        return leaf.survival, leaf.incidence, leaf.hazard
+    own, every = 0.0, 0.0
+    for cause in range(leaf.n_causes):
+        hazard = leaf.rates[cause] * (leaf.baseline[cause, stop] - leaf.baseline[cause, leaf.since])
+        own, every = own + hazard * (cause == leaf.cause), every + hazard
+    survival = leaf.survival * math.exp(-every)
+    share = own / every if every > 0 else 0.0
+    return survival, leaf.incidence + (leaf.survival - survival) * share, leaf.hazard + own
+
+
+@inlined
+def _apply_entries(leaf: Leaf, time: int) -> None:
+    leaf.survival, leaf.incidence, leaf.hazard = _with_borrowed(leaf, time)
+    leaf.since, before = time, leaf.survival
+    while leaf.entry < leaf.count and _time_of(leaf, leaf.entry) == time:
+        key, value = leaf.key[leaf.entry], leaf.value[leaf.entry]
+        if key < 0:
+            leaf.rates[~key - time * leaf.n_causes], leaf.borrows = value, value > 0
+        else:
+            own = value * (key - time * leaf.n_causes == leaf.cause)
+            leaf.survival = max(leaf.survival - before * value, 0.0)
+            leaf.incidence, leaf.hazard = leaf.incidence + before * own, leaf.hazard + own
+        leaf.entry += 1
+
+
+@inlined
+def _rewind(leaf: Leaf) -> None:
+    leaf.entry, leaf.since, leaf.borrows = 0, 0, False
+    leaf.survival, leaf.incidence, leaf.hazard = 1.0, 0.0, 0.0
+
+
+@inlined
+def _value_after(leaf: Leaf, n_times: int) -> float:
+    """Move on to just after the first `n_times` event times, and give the leaf's `quantity`."""
+    while leaf.entry < leaf.count and _time_of(leaf, leaf.entry) < n_times:
+        _apply_entries(leaf, _time_of(leaf, leaf.entry))
+    survival, incidence, hazard = _with_borrowed(leaf, n_times)
+    if leaf.quantity == HAZARD:
+        return hazard
+    return incidence if leaf.quantity == INCIDENCE else 1.0 - survival
+
+
+@kernel
+def read_curve(leaf: Leaf) -> None:
+    _rewind(leaf)
+    for horizon in range(leaf.width):
+        leaf.out[horizon] = _value_after(leaf, leaf.steps[horizon])
+
+
+@kernel
+def read_curve_onward(leaf: Leaf) -> None:
+    """Start afresh after `steps[0]`: the hazards before it play no part."""
+    _rewind(leaf)
+    _value_after(leaf, leaf.steps[0])
+    leaf.since, leaf.survival, leaf.incidence, leaf.hazard = leaf.steps[0], 1.0, 0.0, 0.0
+    for horizon in range(leaf.width):
+        leaf.out[horizon] = _value_after(leaf, leaf.steps[horizon])
+
+
+@kernel
+def read_curve_area(leaf: Leaf) -> None:
+    """Integrate the curve against `measure`, which is cumulative over the event times.
+
+    The curve is flat between a leaf's own steps. A borrowed stretch is taken in short strides.
+    """
+    _rewind(leaf)
+    area, time, stride = 0.0, 0, 1 + (leaf.n_times >> 7)
+    while time < leaf.n_times:
+        value = _value_after(leaf, time + 1)
+        stop = _time_of(leaf, leaf.entry) if leaf.entry < leaf.count else leaf.n_times
+        if leaf.borrows:
+            stop = min(stop, time + stride)
+            value = 0.5 * (value + _value_after(leaf, stop))
+        area, time = area + value * (leaf.measure[stop] - leaf.measure[time]), stop
+    leaf.out[0] = area

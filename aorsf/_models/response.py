@@ -1,0 +1,83 @@
+"""What prediction has to know of the training outcome."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aorsf._core.jit import Floats
+from aorsf._design import Classes, Survival, Training, level_position
+
+# While rows are still to enter, the whole sample's risk set counts as at least this large.
+_THIN = 10.0
+
+
+@dataclass(frozen=True)
+class Response:
+    tree_type: str
+    classes: pd.CategoricalDtype | None = None
+    cutoff: Floats | None = None  # A class is predicted by its votes over this.
+    n_events: int = 0
+    event_times: Floats = field(default_factory=lambda: np.empty(0))
+    median_time: float = 0.0
+    last_time: float = 0.0
+    n_subjects: int | None = None  # Where rows were grouped.
+    causes: tuple[Any, ...] = ()  # Of competing risks.
+    events_by_cause: tuple[int, ...] = ()
+    cause: int = 0  # The one that is predicted.
+    baseline: Floats | None = None  # With delayed entry; see `Sample`.
+
+    @classmethod
+    def of(cls, training: Training) -> "Response":
+        outcome, subjects = training.outcome, training.subjects
+        response = cls(outcome.tree_type, n_subjects=subjects and len(subjects.labels))
+        if isinstance(outcome, Classes):
+            return replace(response, classes=pd.CategoricalDtype(outcome.levels, outcome.ordered))
+        if not isinstance(outcome, Survival):
+            return response
+        follow_up = outcome.time
+        if subjects is not None and outcome.entry is not None:
+            follow_up = pd.Series(follow_up).groupby(subjects.codes).max().to_numpy()
+        deaths, times = np.sort(outcome.time[outcome.status > 0]), np.sort(follow_up)
+        event_times = deaths[np.diff(deaths, prepend=-1.0) > 0]
+        return replace(
+            response,
+            n_events=len(deaths),
+            event_times=event_times,
+            median_time=float(times[(len(times) - 1) // 2] + times[len(times) // 2]) / 2,
+            last_time=float(times[-1]),
+            causes=outcome.causes,
+            events_by_cause=tuple(np.bincount(outcome.status, minlength=2)[1:].tolist()),
+            baseline=_sample_hazards(outcome, training.weights, event_times),
+        )
+
+    @property
+    def is_ordinary(self) -> bool:
+        """Whether there is one kind of event, and every row is at risk for the first."""
+        return not self.causes and self.baseline is None
+
+    def for_cause(self, cause: Any) -> "Response":
+        if cause is None:
+            return self
+        if not self.causes:
+            raise ValueError(
+                "cause is for competing risks: Surv(time, event, censored=0) with several causes."
+            )
+        return replace(self, cause=level_position("cause", cause, self.causes))
+
+
+def _sample_hazards(outcome: Survival, weights: Floats, event_times: Floats) -> Floats | None:
+    if outcome.entry is None or not len(event_times) or outcome.entry.max() < event_times[0]:
+        return None
+    weights, size = weights / weights.mean(), len(event_times) + 1
+    stops, starts = (
+        np.searchsorted(event_times, t, "right") for t in (outcome.time, outcome.entry)
+    )
+    leaving, entering = (
+        np.bincount(reach, weights, size)[::-1].cumsum()[::-1] for reach in (stops, starts)
+    )
+    at_risk = np.maximum(leaving - entering, np.where(entering > 0, _THIN, 1e-300))
+    causes = range(1, max(len(outcome.causes), 1) + 1)
+    deaths = [np.bincount(stops, weights * (outcome.status == cause), size) for cause in causes]
+    return np.cumsum(deaths / at_risk, axis=1)
