@@ -16,16 +16,30 @@ def _time_of(leaf: Leaf, entry: int) -> int:
 
 
 @inlined
-def _with_borrowed(leaf: Leaf, stop: int) -> tuple[float, float, float]:
-    """Give survival, incidence and hazard once the present rates have run up to `stop`."""
-    if not leaf.borrows:
-        return leaf.survival, leaf.incidence, leaf.hazard
+def _borrowed(leaf: Leaf, stop: int) -> tuple[float, float]:
+    """Give the hazard of the leaf's cause, and of all causes, from `since` up to `stop`."""
     own, every = 0.0, 0.0
     for cause in range(leaf.n_causes):
         hazard = leaf.rates[cause] * (leaf.baseline[cause, stop] - leaf.baseline[cause, leaf.since])
         own, every = own + hazard * (cause == leaf.cause), every + hazard
+    return own, every
+
+
+@inlined
+def _next_time(leaf: Leaf) -> int:
+    return _time_of(leaf, leaf.entry) if leaf.entry < leaf.count else leaf.n_times
+
+
+@inlined
+def _with_borrowed(leaf: Leaf, stop: int) -> tuple[float, float, float]:
+    """Give survival, incidence and hazard once the present rates have run up to `stop`."""
+    if not leaf.borrows:
+        return leaf.survival, leaf.incidence, leaf.hazard
+    own, every = _borrowed(leaf, stop)
     survival = leaf.survival * math.exp(-every)
-    share = own / every if every > 0 else 0.0
+    # One share for the whole stretch keeps every incidence rising.
+    own_in_all, every_in_all = _borrowed(leaf, _next_time(leaf))
+    share = own_in_all / every_in_all if every_in_all > 0 else 0.0
     return survival, leaf.incidence + (leaf.survival - survival) * share, leaf.hazard + own
 
 
@@ -33,7 +47,7 @@ def _with_borrowed(leaf: Leaf, stop: int) -> tuple[float, float, float]:
 def _apply_entries(leaf: Leaf, time: int) -> None:
     leaf.survival, leaf.incidence, leaf.hazard = _with_borrowed(leaf, time)
     leaf.since, before = time, leaf.survival
-    while leaf.entry < leaf.count and _time_of(leaf, leaf.entry) == time:
+    while _next_time(leaf) == time:
         key, value = leaf.key[leaf.entry], leaf.value[leaf.entry]
         if key < 0:
             leaf.rates[~key - time * leaf.n_causes], leaf.borrows = value, value > 0
@@ -53,8 +67,8 @@ def _rewind(leaf: Leaf) -> None:
 @inlined
 def _value_after(leaf: Leaf, n_times: int) -> float:
     """Move on to just after the first `n_times` event times, and give the leaf's `quantity`."""
-    while leaf.entry < leaf.count and _time_of(leaf, leaf.entry) < n_times:
-        _apply_entries(leaf, _time_of(leaf, leaf.entry))
+    while _next_time(leaf) < n_times:
+        _apply_entries(leaf, _next_time(leaf))
     survival, incidence, hazard = _with_borrowed(leaf, n_times)
     if leaf.quantity == HAZARD:
         return hazard
@@ -88,7 +102,7 @@ def read_curve_area(leaf: Leaf) -> None:
     area, time, stride = 0.0, 0, 1 + (leaf.n_times >> 7)
     while time < leaf.n_times:
         value = _value_after(leaf, time + 1)
-        stop = _time_of(leaf, leaf.entry) if leaf.entry < leaf.count else leaf.n_times
+        stop = _next_time(leaf)
         if leaf.borrows:
             stop = min(stop, time + stride)
             value = 0.5 * (value + _value_after(leaf, stop))

@@ -9,8 +9,8 @@ from aorsf._core.jit import Floats
 from aorsf._core.traverse import ALL_ROWS, OUT_OF_BAG
 from aorsf._core.trees import count_trees
 from aorsf._design import Encoded, Style, Subjects
-from aorsf._models.model import Model, bags_of, training_of, trees_of
 from aorsf._models.covariate_paths import check_start, follow_paths, read_paths
+from aorsf._models.model import Model, bags_of, training_of, trees_of
 from aorsf._models.readout import Prediction, Readout, choose_readout
 from aorsf._models.tally import Sums
 from aorsf._runtime.arguments import choice, flag, public

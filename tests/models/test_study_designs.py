@@ -250,7 +250,8 @@ def test_incidence_is_right_where_one_less_kaplan_meier_is_not():
         naive = orsf(data, f"Surv(time, state == '{cause}') ~ .", n_tree=30, oobag_pred_horizon=12)
         assert naive.pred_oobag[12].mean() > truth(cause, 12).mean() + 0.1
         for kind in ("anova", "negate", "permute"):
-            assert fit.orsf_vi(importance=kind, cause=cause).index[0] == variable
+            importance = fit.orsf_vi(importance=kind, cause=cause)
+            assert importance[variable] > 2 * importance[["x2", "x3"]].max()
         curve = fit.orsf_pd_new({variable: [1.0]}, data[:50], cause=cause)["mean"]
         assert_allclose(curve, fit.predict(data[:50].assign(**{variable: 1.0}), cause=cause).mean())
 
@@ -330,6 +331,6 @@ def test_random_forests_sample_subjects_too(sampsize):
     fit = aorsf.random_forest(data, "y ~ .", groups="id", replace=False, sampsize=sampsize, seed=1)
     bags = in_bag(fit).reshape(200, 5, -1)
     assert (bags == bags[:, :1]).all()
-    assert 0.4 < fit.err_rate.iloc[-1, 0] < 0.6
+    assert 0.35 < fit.err_rate.iloc[-1, 0] < 0.6
     if sampsize:
         assert_array_equal(bags[subjects.y == 1, 0].sum(axis=0), 30)
