@@ -138,7 +138,7 @@ def _combine_oblique(forests: Sequence[ObliqueModel]) -> ObliqueModel:
         kind = "anova" if fit.importance_type == "anova" else "none"
         joined |= {"oobag_pred_type": "none", "importance": kind}
     settings = fit.settings = replace(fit.settings, **joined)
-    fit.importance_type, fit.importance = settings.importance, None
+    fit.importance_type, fit.importance, fit.tuning = settings.importance, None, None
     fit = evaluated(fit, np.sum([one.anova_counts for one in forests], axis=0))
     if (kind := settings.importance) != "none":
         by_column = column_importance(fit, kind, fit.oobag_fun, fit.workers)

@@ -33,6 +33,22 @@ from aorsf._models.response import Response
 from aorsf._runtime.threads import Workers
 
 
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """The search of `orsf_tune`.
+
+    Attributes
+    ----------
+    table : DataFrame
+        Each candidate's settings and out-of-bag ``score``, with the chosen one first.
+    metric : str
+        What the score is, as `evaluate` names it.
+    """
+
+    table: pd.DataFrame
+    metric: str
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class ObliqueModel(Forest):
     given: Settings  # As the user gave them, so that an update derives the rest afresh.
@@ -40,6 +56,7 @@ class ObliqueModel(Forest):
     importance: pd.Series | None = None
     pred_oobag: Prediction | None = None
     eval_oobag: Evaluation | None = None
+    tuning: Tuning | None = None
     # By cause and column: how many of its coefficients were significant, and how many there were.
     anova_counts: Longs = field(default_factory=lambda: np.zeros((2, 1, 0), np.int64))
 
