@@ -7,11 +7,19 @@ from collections.abc import Iterator
 
 from tabulate import tabulate
 
-from benchmarks import explain, forests, oblique
+from benchmarks import boosting, explain, forests, iterative, limits, oblique, study_designs
 from benchmarks.calls import Row
-from benchmarks.limits import SECTIONS, Check
+from benchmarks.limits import Check
 
-ROWS = [*oblique.ROWS, *explain.ROWS, *forests.ROWS]
+ROWS = [
+    *oblique.ROWS,
+    *explain.ROWS,
+    *forests.ROWS,
+    *boosting.ROWS,
+    *study_designs.ROWS,
+    *iterative.ROWS,
+]
+SECTIONS = iterative.SECTIONS | limits.SECTIONS
 
 Line = dict[str, str]
 

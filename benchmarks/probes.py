@@ -34,18 +34,32 @@ def first_fit() -> tuple[float, int]:
     return seconds, sum(event.is_start for _, event in recorder.buffer)
 
 
-def million_rows() -> tuple[float, int]:
+def peak_bytes() -> int:
     import resource
 
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+
+
+def genomics() -> tuple[float, int]:
+    from benchmarks.iterative import and_of_three, fit
+
+    data = and_of_three(7_000, 300)
+    # Noise in the labels keeps the trees deep, as on real data.
+    data["y"] ^= data.index % 10 == 0
+    start = perf_counter()
+    fit(data, threads=2, n_bootstrap=20)
+    return perf_counter() - start, peak_bytes()
+
+
+def million_rows() -> tuple[float, int]:
     from benchmarks.oblique import simulated
 
     forest = simulated("survival", 1_000_000, n_tree=100)
     data = forest.data()
     start = perf_counter()
     forest.fit(data, threads=2)
-    seconds = perf_counter() - start
-    unit = 1 if sys.platform == "darwin" else 1024
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+    return perf_counter() - start, peak_bytes()
 
 
 if __name__ == "__main__":

@@ -85,7 +85,7 @@ def read_leaves(fit: Model, search: Search, workers: Workers) -> Leaves:
     rows, leaves = visit_leaves(fit, training.x, selection, workers)
     is_other = search.classes(training.outcome) != search.class_id
     cells = 2 * leaves + is_other[rows]
-    weights = np.bincount(cells, training.weights[rows], 2 * count).reshape(count, 2)
+    weights: np.ndarray = np.bincount(cells, training.weights[rows], 2 * count).reshape(count, 2)
     is_kept = np.bincount(leaves, minlength=count) >= search.min_nd
     predicted: np.ndarray = leaf_predictions(fit, paths)
     if search.class_cut is not None:
