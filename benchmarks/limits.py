@@ -15,7 +15,7 @@ from typing import Any
 from benchmarks.calls import Check, median_seconds
 from benchmarks.oblique import Forest, simulated
 from benchmarks.simulate import FORMULAS
-from benchmarks.study_designs import design_costs
+from benchmarks.study_designs import design_costs, time_varying
 
 
 def in_new_process(probe: str, **environment: str) -> Any:
@@ -102,6 +102,7 @@ SECTIONS: dict[str, Callable[[], Iterator[Check]]] = {
     "startup": startup,
     "memory": memory,
     "growth": growth,
+    "pbcseq": time_varying,
     "designs": design_costs,
     "interpretation": interpretation,
 }

@@ -1,4 +1,4 @@
-"""Competing risks against randomForestSRC, and what each design costs over an ordinary fit."""
+"""The study designs: against randomForestSRC and Cox, and their cost over an ordinary fit."""
 
 import io
 import subprocess
@@ -24,9 +24,9 @@ write.csv(rows, row.names = FALSE)
 """
 
 
-def mgus2() -> pd.DataFrame:
-    """Progression (1) or death (2), from R's survival package."""
-    text = subprocess.check_output(["Rscript", "-e", MGUS2], text=True)
+def from_r(program: str) -> pd.DataFrame:
+    """Read a table of R's survival package."""
+    text = subprocess.check_output(["Rscript", "-e", program], text=True)
     return pd.read_csv(io.StringIO(text), dtype={"sex": "category"})
 
 
@@ -56,7 +56,7 @@ def competing_row(name: str, data: Any, n_tree: int) -> Row:
 
 ROWS = [competing_row("5,000 x 30, 100 trees", partial(two_causes, 5_000), 100)]
 if "survival" in r_packages():
-    ROWS.insert(0, competing_row("mgus2", mgus2, 500))
+    ROWS.insert(0, competing_row("mgus2", partial(from_r, MGUS2), 500))
 
 
 def design_costs() -> Iterator[Check]:
@@ -74,3 +74,46 @@ def design_costs() -> Iterator[Check]:
         for name, (rows, formula, options) in designs.items():
             seconds, _ = median_seconds(partial(fit, rows, formula, **options))
             yield Check(f"{name}, {n_rows:,} rows: over an ordinary fit", seconds / ordinary, 2)
+
+
+PBCSEQ = """
+visits <- survival::pbcseq
+following <- ave(visits$day, visits$id, FUN = function(day) c(day[-1], NA))
+visits$stop <- ifelse(is.na(following), visits$futime, following)
+visits$death <- as.integer(is.na(following) & visits$status == 2)
+columns <- c("id", "day", "stop", "death", "age", "edema", "bili", "albumin",
+             "protime", "ast", "stage")
+write.csv(visits[visits$stop > visits$day, columns], row.names = FALSE)
+"""
+
+
+def risk_set_concordance(rows: pd.DataFrame, risk: pd.Series) -> float:
+    deaths, start, stop = (
+        rows["death"].to_numpy() > 0,
+        rows["day"].to_numpy(),
+        rows["stop"].to_numpy(),
+    )
+    times, scores = stop[deaths, None], risk.to_numpy()
+    outlives = (start < times) & ((stop > times) | ((stop == times) & ~deaths))
+    return float(((np.sign(scores[deaths, None] - scores) + 1) / 2)[outlives].mean())
+
+
+def time_varying() -> Iterator[Check]:
+    """Five folds of patients from pbcseq, against Cox models of the current laboratory values."""
+    from lifelines import CoxTimeVaryingFitter
+
+    visits = from_r(PBCSEQ)
+    logged = visits.assign(**np.log(visits[["bili", "albumin", "protime", "ast"]]))
+    scores: dict[str, list[float]] = {"oblique forest": [], "Cox": [], "Cox on logarithms": []}
+    for fold in range(5):
+        held_out = visits["id"] % 5 == fold
+        formula = "Surv(day, stop, death) ~ ."
+        forest = aorsf.orsf(visits[~held_out], formula, groups="id", tree_seeds=SEED)
+        risks = [forest.predict(visits[held_out], pred_type="mort")]
+        for rows in (visits, logged):
+            cox = CoxTimeVaryingFitter().fit(rows[~held_out], "death", "day", "stop", id_col="id")
+            risks.append(cox.predict_partial_hazard(rows[held_out]))
+        for values, risk in zip(scores.values(), risks, strict=True):
+            values.append(risk_set_concordance(visits[held_out], risk))
+    for name, values in scores.items():
+        yield Check(f"pbcseq, cross-validated C: {name}", float(np.mean(values)))
