@@ -111,7 +111,9 @@ def time_varying() -> Iterator[Check]:
         forest = aorsf.orsf(visits[~held_out], formula, groups="id", tree_seeds=SEED)
         risks = [forest.predict(visits[held_out], pred_type="mort")]
         for rows in (visits, logged):
-            cox = CoxTimeVaryingFitter().fit(rows[~held_out], "death", "day", "stop", id_col="id")
+            cox = CoxTimeVaryingFitter().fit(
+                rows[~held_out], "death", "day", "stop", id_col="id", fit_options={"step_size": 0.3}
+            )
             risks.append(cox.predict_partial_hazard(rows[held_out]))
         for values, risk in zip(scores.values(), risks, strict=True):
             values.append(risk_set_concordance(visits[held_out], risk))

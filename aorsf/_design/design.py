@@ -97,8 +97,13 @@ class Design:
                 f"new_data must have {len(self.variables)} columns, not the shape {new_data.shape}."
             )
         table = Table(new_data, "new_data")
-        vectors = table.read(self.parsed.predictor_names)
         index = table.frame.index
+        if (
+            self._is_plain()
+            and (block := table.finite_block(self.parsed.predictor_names)) is not None
+        ):
+            return Encoded(block, index, None)
+        vectors = table.read(self.parsed.predictor_names)
         missing = find_missing(vectors)
         if missing and na_action == "fail":
             raise missing_error(missing, "set na_action to 'pass', 'omit' or 'impute_meanmode'")
@@ -112,6 +117,14 @@ class Design:
         if na_action == "pass":
             return Encoded(x, index, complete)
         return Encoded(x, index if len(x) == len(index) else index[complete], None)
+
+    def _is_plain(self) -> bool:
+        """Whether the matrix is just the variables, as wide data usually make it."""
+        return (
+            len(self.parsed.terms[-1]) == 1
+            and self.atom_levels.count(None) == len(self.variables) == len(self.columns)
+            and all(atom.kind == "name" for atom in self.parsed.atoms)
+        )
 
     def encode_outcome(self, new_data: Any) -> Outcome:
         """Code the outcome of new rows with the training data's status coding and classes."""

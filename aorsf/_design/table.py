@@ -138,6 +138,17 @@ class Table:
             and (nullable or isinstance(dtype, np.dtype))
         }
 
+    def finite_block(self, names: Sequence[str]) -> np.ndarray | None:
+        """Return a few rows of finite numbers as one matrix, with no work for each column."""
+        if len(self.frame) > _BULK_READ_ROWS:
+            return None
+        self.require(names)
+        block = self.frame.take([self.positions[name] for name in names], axis=1)
+        if not all(isinstance(t, np.dtype) and t.kind in _NUMERIC_KINDS for t in set(block.dtypes)):
+            return None
+        values = np.array(block.to_numpy(np.float64), order="C")
+        return values if np.isfinite(values).all() else None
+
     def read(self, names: Sequence[str]) -> dict[str, Vector]:
         """Return the named columns. They may share the frame's memory: never write to them."""
         self.require(names)

@@ -1,0 +1,173 @@
+"""Time every public call on awkward shapes: `python -m benchmarks.shapes [REGEX]`.
+
+Each time is also set against the same call on the plain shape of that outcome, scaled up in
+line with the number of cells. The calls furthest above that line are listed first.
+"""
+
+import re
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from tabulate import tabulate
+
+import aorsf
+from benchmarks.calls import RCall
+from benchmarks.simulate import FORMULAS, Outcome, simulate
+
+N_ROWS, N_COLUMNS, N_TREE = 5_000, 30, 20
+
+
+class Shape(NamedTuple):
+    outcome: Outcome
+    change: Callable[[pd.DataFrame], pd.DataFrame] = lambda data: data
+    n_rows: int = N_ROWS
+    n_columns: int = N_COLUMNS
+    mtry: int | None = None
+    is_weighted: bool = False
+
+    def data(self) -> pd.DataFrame:
+        return self.change(simulate(self.outcome, self.n_rows, self.n_columns))
+
+    def weights(self) -> np.ndarray | None:
+        return np.random.default_rng(1).uniform(0.1, 3, self.n_rows) if self.is_weighted else None
+
+
+def _levels(values: pd.Series, count: int) -> pd.Categorical:
+    return pd.qcut(values, count, labels=[f"k{k}" for k in range(count)])
+
+
+def _jittered(data: pd.DataFrame) -> pd.DataFrame:
+    return data.assign(time=data["time"] + np.random.default_rng(1).random(len(data)))
+
+
+SHAPES = {
+    "survival": Shape("survival"),
+    "binary": Shape("binary"),
+    "regression": Shape("regression"),
+    "100 rows": Shape("survival", n_rows=100),
+    "200,000 rows": Shape("survival", n_rows=200_000),
+    "200 x 20,000": Shape("binary", n_rows=200, n_columns=20_000),
+    "10 classes": Shape("binary", lambda d: d.assign(y=_levels(d["x1"] + d["x9"] * d["x10"], 10))),
+    "200 levels": Shape(
+        "regression", lambda d: d.assign(x4=_levels(d["x4"], 200).cat.as_unordered())
+    ),
+    "binary columns": Shape("survival", lambda d: d.assign(**(d.filter(like="x") > 1) * 1)),
+    "2% events": Shape("survival", lambda d: d.assign(status=d["status"] * (d.index % 25 == 0))),
+    "ten times": Shape("survival", lambda d: d.assign(time=d["time"] // 61 + 1)),
+    "distinct times": Shape("survival", _jittered),
+    "weights": Shape("survival", is_weighted=True),
+    "mtry 50": Shape("survival", n_columns=100, mtry=50),
+}
+
+
+def _estimator(shape: Shape, data: pd.DataFrame) -> tuple[Any, pd.DataFrame, Any]:
+    from aorsf import sklearn
+
+    kinds = {
+        "survival": sklearn.ObliqueSurvivalForest,
+        "binary": sklearn.ObliqueForestClassifier,
+        "regression": sklearn.ObliqueForestRegressor,
+    }
+    y = data[["time", "status"]] if shape.outcome == "survival" else data["y"]
+    estimator = kinds[shape.outcome](n_tree=N_TREE, mtry=shape.mtry, n_thread=1, random_state=1)
+    return estimator, data.filter(like="x"), y
+
+
+def calls(shape: Shape, path: Path) -> Iterator[tuple[str, Callable[[], Any]]]:
+    data, formula, weights = shape.data(), FORMULAS[shape.outcome], shape.weights()
+    shared: dict[str, Any] = {"weights": weights, "n_thread": 1}
+
+    def orsf() -> Any:
+        return aorsf.orsf(data, formula, n_tree=N_TREE, mtry=shape.mtry, tree_seeds=1, **shared)
+
+    def random_forest() -> Any:
+        return aorsf.random_forest(data, formula, ntree=N_TREE, mtry=shape.mtry, seed=1, **shared)
+
+    fit, (estimator, x, y) = orsf(), _estimator(shape, data)
+    n_columns = len(fit.design.columns)
+    yield "orsf", orsf
+    yield "estimator fit", lambda: estimator.fit(x, y, sample_weight=weights)
+    yield "update", lambda: fit.orsf_update("~ . - x9")
+    yield "predict", lambda: fit.predict(data)
+    yield "estimator predict", lambda: estimator.predict(x)
+    yield "predict a row", lambda: fit.predict(data[:1])
+    yield "permute", fit.orsf_vi_permute
+    yield "negate", fit.orsf_vi_negate
+    yield "pd", lambda: fit.orsf_pd_oob(["x1", "x4"])
+    yield "ice", lambda: fit.orsf_ice_oob("x1")
+    yield "summarize", lambda: fit.orsf_summarize_uni(3)
+    yield "vint", lambda: fit.orsf_vint(["x1", "x5", "x6"])
+    yield "vs", lambda: fit.orsf_vs(n_columns // 2, n_columns // 2, cv_folds=2)
+    yield "tree", fit.tree
+    yield "print", lambda: str(fit)
+    yield "evaluate", lambda: fit.evaluate(data)
+    yield "save", lambda: fit.save(path)
+    yield "load", lambda: aorsf.load(path)
+    yield "random_forest", lambda: str(random_forest())
+    yield "gbm", lambda: aorsf.gbm(data, formula, interaction_depth=3, seed=1, **shared)
+    if shape.outcome != "survival":
+        yield "rpart", lambda: aorsf.rpart(data, formula, seed=1, **shared)
+    if shape.outcome != "survival" and data.get("y").nunique() != 10:
+        yield (
+            "irf",
+            lambda: aorsf.irf(
+                data, formula, ntree=N_TREE, n_iter=2, int_return=2, seed=1, **shared
+            ),
+        )
+    if shape.n_rows <= N_ROWS and shape.n_columns <= 100:
+        yield "tune", fit.orsf_tune
+
+
+def seconds(call: Callable[[], Any]) -> float:
+    """The median of the runs after the first, within a third of a second; at least one."""
+    times: list[float] = []
+    while len(times) < 2 or sum(times[1:]) < 0.3:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[1:])
+
+
+def r_aorsf_seconds(shape: Shape) -> float:
+    """R's formulas overflow the stack on 20,000 columns, and take minutes on 200,000 rows."""
+    setup = f"weights <- {'runif(nrow(data), 0.1, 3)' if shape.is_weighted else 'NULL'}"
+    settings = f"n_tree = {N_TREE}, mtry = {shape.mtry or 'NULL'}, weights = weights, n_thread = 1"
+    call = RCall("aorsf", f"orsf(data, {FORMULAS[shape.outcome]}, {settings})", "0", setup)
+    is_feasible = shape.n_rows <= N_ROWS and shape.n_columns <= 100
+    return call.measure(shape.data(), 1).seconds if is_feasible and call.installed() else np.nan
+
+
+def main() -> None:
+    pattern, measured = "".join(sys.argv[1:2]), {}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, shape in SHAPES.items():
+            if name in FORMULAS or re.search(pattern, name):
+                print(name, file=sys.stderr)
+                path = Path(folder, "fit.aorsf")
+                measured[name] = {call: seconds(run) for call, run in calls(shape, path)}
+                measured[name]["R aorsf fit"] = r_aorsf_seconds(shape)
+    table = pd.DataFrame(measured).sort_index(
+        key=lambda names: names == "R aorsf fit", kind="stable"
+    )
+    cells = (table * 1e3).map(lambda ms: "" if np.isnan(ms) else f"{ms:,.{int(ms < 10)}f}")
+    print(tabulate(cells, "keys", "github", disable_numparse=True), end="\n\n")
+    gaps = {}
+    for name in table:
+        shape = SHAPES[name]
+        scale = max(shape.n_rows * shape.n_columns / (N_ROWS * N_COLUMNS), 1)
+        gaps[name] = (table[name] / table[shape.outcome] / scale).drop("R aorsf fit")
+    worst = pd.concat(gaps).nlargest(15).rename("over linear").round(1)
+    print(
+        tabulate(worst.reset_index(), ["shape", "call", "over linear"], "github", showindex=False)
+    )
+
+
+if __name__ == "__main__":
+    main()
