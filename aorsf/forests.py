@@ -1,11 +1,13 @@
 """Fit random forests with axis-based splits, as R's randomForest does."""
 
+from concurrent.futures import Executor
 from typing import Any
 
 from aorsf._design import Style, prepare, read_inputs
 from aorsf._display import random_forest as display
 from aorsf._explain import combining, forest_importance, reading
 from aorsf._models.assessment import read_test_rows
+from aorsf._models.executors import check_executor
 from aorsf._models.forest_settings import settle
 from aorsf._models.random_forest import AxisForest
 from aorsf._models.roughfix import na_roughfix
@@ -122,6 +124,7 @@ def random_forest(
     seed: int | None = None,
     n_thread: int = 0,
     verbose_progress: bool | None = None,
+    executor: Executor | None = None,
 ) -> RandomForest:
     """Fit a random forest for regression, classification or survival.
 
@@ -167,7 +170,7 @@ def random_forest(
         What to do with missing values. The function `na_roughfix` fills the training rows only.
     seed : int, optional
         By default drawn from numpy's global state.
-    n_thread, verbose_progress : optional
+    n_thread, verbose_progress, executor : optional
         As in `orsf`.
 
     Returns
@@ -191,6 +194,7 @@ def random_forest(
     ...
     """
     workers = Workers().overridden(n_thread, verbose_progress)
+    check_executor(executor)
     importance = flag("importance", importance)
     data, formula = read_inputs(data, formula, x, y)
     filled = data
@@ -217,7 +221,7 @@ def random_forest(
         mtry_select_prob=mtry_select_prob,
         seed=seed,
     )
-    fit = RandomForest.grow(training, settings, workers)
+    fit = RandomForest.grow(training, settings, workers, executor=executor)
     fit.test_rows = test_rows
     if importance:
         fit.error_rises = forest_importance.error_rises(fit)

@@ -1,6 +1,7 @@
 """Fit, train and update oblique random forests."""
 
 import time
+from concurrent.futures import Executor
 from dataclasses import fields, replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from aorsf._display.html import facts_html
 from aorsf._explain.importance import column_importance, ranked
 from aorsf._explain.selection import orsf_vs
 from aorsf._models.control import Control
+from aorsf._models.executors import check_executor
 from aorsf._models.model import detach_data, training_of
 from aorsf._models.oblique import ObliqueModel, check_oblique, grow
 from aorsf._models.oblique_settings import Settings, check
@@ -22,8 +24,8 @@ from aorsf.methods import ForestMethods
 _SETTINGS = [field.name for field in fields(Settings)]
 
 
-def _trained(untrained: "ObliqueForest") -> "ObliqueForest":
-    fit, settings = grow(untrained), untrained.settings
+def _trained(untrained: "ObliqueForest", executor: Executor | None = None) -> "ObliqueForest":
+    fit, settings = grow(untrained, executor), untrained.settings
     if settings.importance != "none":
         by_column = column_importance(fit, settings.importance, settings.oobag_fun, fit.workers)
         fit.column_importance[settings.importance] = by_column
@@ -40,13 +42,15 @@ def _overwrite(fit: "ObliqueForest", finished: "ObliqueForest") -> "ObliqueFores
 
 
 @public
-def orsf_train(fit: "ObliqueForest") -> "ObliqueForest":
+def orsf_train(fit: "ObliqueForest", *, executor: Executor | None = None) -> "ObliqueForest":
     """Grow the trees of a forest that was specified with ``no_fit=True``.
 
     Parameters
     ----------
     fit : ObliqueForest
         It is trained in place, as in R.
+    executor : concurrent.futures.Executor, optional
+        As in `orsf`.
 
     Returns
     -------
@@ -61,7 +65,8 @@ def orsf_train(fit: "ObliqueForest") -> "ObliqueForest":
     'AUC-ROC'
     """
     check_oblique(fit)
-    return _overwrite(fit, _trained(fit))
+    check_executor(executor)
+    return _overwrite(fit, _trained(fit, executor))
 
 
 @public
@@ -111,6 +116,7 @@ def orsf_update(
     *,
     modify_in_place: bool = False,
     no_fit: bool | None = None,
+    executor: Executor | None = None,
     **changes: Any,
 ) -> "ObliqueForest":
     """Fit a forest again with some arguments changed.
@@ -129,6 +135,8 @@ def orsf_update(
         True changes `fit` itself.
     no_fit : bool, optional
         Whether to leave the result untrained; by default, only if `fit` is.
+    executor : concurrent.futures.Executor, optional
+        As in `orsf`.
     **changes
         Any other arguments of `orsf`, `data` and `weights` among them.
 
@@ -145,9 +153,9 @@ def orsf_update(
     (10, 4)
     """
     check_oblique(fit)
-    check_names(
-        changes, [*_SETTINGS, "data", "formula", "weights", "groups", "no_fit"], "orsf_update"
-    )
+    check_executor(executor)
+    others = ["data", "formula", "weights", "groups", "no_fit", "executor"]
+    check_names(changes, [*_SETTINGS, *others], "orsf_update")
     in_place = flag("modify_in_place", modify_in_place)
     no_fit = fit.trees is None if no_fit is None else flag("no_fit", no_fit)
     inputs = {name: changes.pop(name) for name in ("data", "weights", "groups") if name in changes}
@@ -160,7 +168,7 @@ def orsf_update(
         **inputs,
     )
     updated = ObliqueForest.specify(training, given)
-    updated = updated if no_fit else _trained(updated)
+    updated = updated if no_fit else _trained(updated, executor)
     return _overwrite(fit, updated) if in_place else updated
 
 
@@ -225,6 +233,7 @@ def orsf(
     no_fit: bool = False,
     na_action: str = "fail",
     verbose_progress: bool | None = None,
+    executor: Executor | None = None,
 ) -> ObliqueForest:
     """Fit an oblique random forest for survival, classification or regression.
 
@@ -297,6 +306,9 @@ def orsf(
         What to do with missing values.
     verbose_progress : bool, optional
         By default a terminal or notebook shows a bar once a job has run two seconds.
+    executor : concurrent.futures.Executor, optional
+        Where to grow the trees, such as Dask's ``client.get_executor()``. They go out in up to
+        16 batches of `n_thread` threads each. The result is the same, and does not keep it.
 
     Returns
     -------
@@ -321,6 +333,7 @@ def orsf(
     arguments = locals()
     given = check(Settings(**{name: arguments[name] for name in _SETTINGS}))
     no_fit = flag("no_fit", no_fit)
+    check_executor(executor)
     training = prepare(
         *data_and_formula(data, formula),
         weights=weights,
@@ -329,4 +342,4 @@ def orsf(
         tree_type=control.tree_type if control else None,
     )
     fit = ObliqueForest.specify(training, given)
-    return fit if no_fit else _trained(fit)
+    return fit if no_fit else _trained(fit, executor)

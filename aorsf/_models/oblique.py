@@ -1,18 +1,20 @@
 """An oblique forest's state, and growing it."""
 
+from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from aorsf._core.jit import Bytes, Floats, Longs
+from aorsf._core.jit import Floats, Longs
 from aorsf._core.state import Node
-from aorsf._core.trees import Trees
 from aorsf._core.workspace import add_model, new_node
 from aorsf._design import Training, as_days
 from aorsf._models import oblique_recipe
 from aorsf._models.control import Control
+from aorsf._models.executors import Grown, grow_on
 from aorsf._models.forest import Forest, level_frequencies
 from aorsf._models.growth import (
     Seeds,
@@ -127,10 +129,13 @@ def check_oblique(fit: object) -> None:
 
 
 def _grow(
-    untrained: ObliqueModel, training: Training, ordering: Ordering
-) -> tuple[Trees, Bytes, Longs]:
-    settings, workers = untrained.settings, untrained.workers
-    response, seeds = untrained.response, untrained.seeds[: settings.n_tree]
+    settings: Settings,
+    response: Response,
+    training: Training,
+    ordering: Ordering,
+    seeds: Longs,
+    workers: Workers,
+) -> Grown:
     units, n_units = sampling_units(training), count_units(training)
     sample, strata = new_sample(training, ordering, units), [(n_units, settings.n_draws(n_units))]
     add_study_design(sample, training.outcome, ordering, response)
@@ -155,11 +160,11 @@ def _grow(
 
     # One thread calls a user's function, so that any state it keeps evolves reproducibly.
     workers = workers.overridden(n_thread=1) if is_custom else workers
-    trees, nodes = grow_forest(workspace, settings.n_tree, sample.n_rows, workers)
+    trees, nodes = grow_forest(workspace, len(seeds), sample.n_rows, workers)
     used = sum(node.model.n_used for node in nodes)
     significant = sum(node.model.n_significant for node in nodes)
     recipe.update(user_direction=None)  # It refers to its workspace, and would keep that alive.
-    return trees, bagging.in_bag, np.array([significant, used])
+    return Grown(trees, bagging.in_bag, np.array([significant, used]))
 
 
 def evaluated(grown: _Forest, anova_counts: Longs, ordering: Ordering | None = None) -> _Forest:
@@ -185,11 +190,14 @@ def evaluated(grown: _Forest, anova_counts: Longs, ordering: Ordering | None = N
     return fit
 
 
-def grow(untrained: _Forest) -> _Forest:
+def grow(untrained: _Forest, executor: Executor | None = None) -> _Forest:
     """Give a copy with its trees and their out-of-bag evaluation."""
     training = training_of(untrained, "Training")
     ordering = order_rows(training.outcome)
-    trees, in_bag, anova_counts = _grow(untrained, training, ordering)
+    settings = replace(untrained.settings, oobag_fun=None)  # It runs here, so it need not pickle.
+    grower = partial(_grow, settings, untrained.response, training, ordering)
+    seeds = untrained.seeds[: settings.n_tree]
+    trees, in_bag, anova_counts = grow_on(executor, grower, seeds, untrained.workers)
     leaves_rows_out = untrained.settings.leaves_rows_out(count_units(training))
     grown = replace(untrained, trees=trees, in_bag=in_bag if leaves_rows_out else None)
     return evaluated(grown, anova_counts, ordering)

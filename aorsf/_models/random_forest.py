@@ -1,19 +1,21 @@
 """An axis-based forest's state, and growing it."""
 
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
-from aorsf._core.jit import Floats, Ints
+from aorsf._core.jit import Floats, Ints, Longs
 from aorsf._core.state import Bagging
 from aorsf._core.traverse import ALL_ROWS, OUT_OF_BAG
 from aorsf._core.trees import count_trees
 from aorsf._design import Training
 from aorsf._models.assessment import Assessment, Rows
 from aorsf._models.axis import axis_workspaces, count_levels, gain_by_column, rank_columns
+from aorsf._models.executors import Grown, grow_on
 from aorsf._models.forest import Forest
 from aorsf._models.forest_settings import ForestSettings
 from aorsf._models.growth import (
@@ -40,14 +42,30 @@ ERROR_NAMES = {
 }
 
 
-def _bagging(settings: ForestSettings, training: Training) -> tuple[Ints, Bagging]:
+def _bagging(settings: ForestSettings, training: Training, seeds: Longs) -> tuple[Ints, Bagging]:
     units, sizes = sampling_units(training), [count_units(training)]
     if settings.strata is not None:
         units = np.argsort(np.argsort(settings.strata, kind="stable")).astype(np.int32)[units]
         sizes = np.bincount(settings.strata).tolist()
-    seeds = seed_each_tree(check_seed("seed", settings.seed), settings.ntree)
     strata = list(zip(sizes, settings.sampsize, strict=True))
     return units, new_bagging(units, strata, settings.replace, seeds)
+
+
+def _grow(
+    settings: ForestSettings, training: Training, ranks: Ints, seeds: Longs, workers: Workers
+) -> Grown:
+    tree_type, ordering = training.outcome.tree_type, order_rows(training.outcome)
+    units, bagging = _bagging(settings, training, seeds)
+    workspace = axis_workspaces(
+        tree_type,
+        new_sample(training, ordering, units),
+        ranks if tree_type == "regression" else ranks.take(ordering.rows, axis=0),
+        count_levels(training.design),
+        bagging,
+        settings.rules(tree_type),
+    )
+    trees, _ = grow_forest(workspace, len(seeds), len(training.x), workers)
+    return Grown(trees, bagging.in_bag, np.zeros(0, np.int64))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -73,20 +91,13 @@ class AxisForest(Forest):
         settings: ForestSettings,
         workers: Workers,
         ranks: Ints | None = None,
+        executor: Executor | None = None,
     ) -> Self:
         """Grow the trees and nothing more. Fits can share `rank_columns(training.x, workers)`."""
         response = replace(Response.of(training), cutoff=settings.cutoff)
-        (n_rows, n_columns), ordering = training.x.shape, order_rows(training.outcome)
-        units, bagging = _bagging(settings, training)
+        seeds = seed_each_tree(check_seed("seed", settings.seed), settings.ntree)
         ranks = rank_columns(training.x, workers) if ranks is None else ranks
-        workspace = axis_workspaces(
-            response.tree_type,
-            new_sample(training, ordering, units),
-            ranks if response.tree_type == "regression" else ranks.take(ordering.rows, axis=0),
-            count_levels(training.design),
-            bagging,
-            settings.rules(response.tree_type),
-        )
+        grown = grow_on(executor, partial(_grow, settings, training, ranks), seeds, workers)
         return cls(
             design=training.design,
             response=response,
@@ -95,13 +106,13 @@ class AxisForest(Forest):
             na_action=training.na_action,
             workers=workers,
             horizons=pd.Index([response.median_time]) if response.n_events else None,
-            trees=grow_forest(workspace, settings.ntree, n_rows, workers)[0],
-            in_bag=bagging.in_bag
+            trees=grown.trees,
+            in_bag=grown.in_bag
             if settings.replace or sum(settings.sampsize) < count_units(training)
             else None,
-            seeds=bagging.seeds,
+            seeds=seeds,
             importance_type="permute",  # What ranks the variables, since factors have no sign.
-            column_shares=np.ones(n_columns),
+            column_shares=np.ones(training.x.shape[1]),
             settings=settings,
         )
 

@@ -1,0 +1,64 @@
+"""Grow a forest's trees in batches on a user's executor, with the same result as here."""
+
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from typing import NamedTuple
+
+import numpy as np
+
+from aorsf._core.assembly import Assembly
+from aorsf._core.jit import Bytes, Longs
+from aorsf._core.trees import Trees
+from aorsf._runtime.progress import ProgressBar
+from aorsf._runtime.threads import Workers, batches
+
+# The data travel with each batch, and an executor does not say how many workers it has.
+MOST_BATCHES = 16
+_POLL_SECONDS = 0.1
+
+
+class Grown(NamedTuple):
+    trees: Trees
+    in_bag: Bytes
+    counts: Longs  # Whatever adds up over the trees.
+
+
+# Grows a tree from each seed. It has to pickle, and a tree may depend on no other.
+Grower = Callable[[Longs, Workers], Grown]
+
+
+def check_executor(executor: object) -> None:
+    if executor is not None and not isinstance(executor, Executor):
+        raise TypeError(
+            f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}. "
+            "For a Dask client, pass client.get_executor()."
+        )
+
+
+def grow_on(executor: Executor | None, grower: Grower, seeds: Longs, workers: Workers) -> Grown:
+    """Without an executor, all the trees grow in this process."""
+    if executor is None:
+        return grower(seeds, workers)
+    n_trees = len(seeds)
+    forest, bags, counts, n_done = Assembly(n_trees), {}, [], 0
+    pending: dict[Future[Grown], range] = {}
+    bar = ProgressBar("Growing trees", n_trees, workers.verbose)
+    try:
+        bar.show(0)
+        for batch in batches(0, n_trees, -(-n_trees // MOST_BATCHES)):
+            pending[executor.submit(grower, seeds[batch.start : batch.stop], workers.quiet)] = batch
+        while pending:
+            # Without a timeout, Windows would not deliver Ctrl-C.
+            for future in wait(pending, _POLL_SECONDS, FIRST_COMPLETED).done:
+                batch, grown = pending.pop(future), future.result()
+                forest.add(batch.start, grown.trees.as_dict())
+                bags[batch.start] = grown.in_bag
+                counts.append(grown.counts)
+                n_done += len(batch)
+            bar.show(n_done)
+    finally:
+        for future in pending:
+            future.cancel()
+        bar.close(n_done)
+    in_bag = np.concatenate([bags[first] for first in sorted(bags)])
+    return Grown(forest.finish(), in_bag, np.sum(counts, axis=0))
