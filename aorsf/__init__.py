@@ -36,6 +36,7 @@ from aorsf.cart import DecisionTree, printcp, prune, rpart, rpart_control
 from aorsf.forests import RandomForest, random_forest, var_imp_plot
 from aorsf.iterative import IterativeForest, irf, plot_int
 from aorsf.methods import orsf_summarize_uni
+from aorsf.metrics import evaluate
 from aorsf.oblique import ObliqueForest, orsf, orsf_time_to_train, orsf_train, orsf_update
 
 # Declared only: `__getattr__` loads a fresh copy on each use.
@@ -52,6 +53,7 @@ __all__ = [
     "RandomForest",
     "ad_data",
     "combine",
+    "evaluate",
     "gbm",
     "gbm_perf",
     "importance",
@@ -97,7 +99,7 @@ __all__ = [
     "var_imp_plot",
 ]
 
-_ON_DEMAND = ("plot",)  # Their dependencies are slow to import.
+_ON_DEMAND = ("plot", "sklearn")  # Their dependencies are slow to import.
 
 
 def __getattr__(name: str) -> Any:

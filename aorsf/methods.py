@@ -9,6 +9,7 @@ from aorsf._models import prediction
 from aorsf._models.forest import Forest
 from aorsf._models.model import Model
 from aorsf._runtime.arguments import public
+from aorsf.metrics import evaluate
 
 
 @public
@@ -64,6 +65,7 @@ def orsf_summarize_uni(
 
 class ModelMethods(Model):
     predict = prediction.predict
+    evaluate = evaluate
     tree = nodes.tree
     orsf_pd_inb = dependence.orsf_pd_inb
     orsf_pd_new = dependence.orsf_pd_new

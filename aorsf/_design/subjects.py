@@ -49,9 +49,7 @@ def _looks_like_intervals(outcome: Survival, entry: np.ndarray) -> bool:
     return bool(n_linked >= enough and n_linked > 3 * rate_by_chance * len(starts) + _FEWEST_LINKS)
 
 
-def check_intervals(outcome: Outcome, subjects: Subjects | None, index: pd.Index) -> None:
-    if subjects is not None and len(subjects.labels) < 2:
-        raise ValueError("groups has only one subject, so no tree could leave one out.")
+def check_not_empty(outcome: Outcome, index: pd.Index) -> None:
     if not isinstance(outcome, Survival) or outcome.entry is None:
         return
     if (empty := outcome.time <= outcome.entry).any():
@@ -59,6 +57,14 @@ def check_intervals(outcome: Outcome, subjects: Subjects | None, index: pd.Index
             f"The intervals of rows {listing(index[empty].tolist())} are empty: each stop has to "
             "come after its start. Correct or drop them."
         )
+
+
+def check_intervals(outcome: Outcome, subjects: Subjects | None, index: pd.Index) -> None:
+    if subjects is not None and len(subjects.labels) < 2:
+        raise ValueError("groups has only one subject, so no tree could leave one out.")
+    if not isinstance(outcome, Survival) or outcome.entry is None:
+        return
+    check_not_empty(outcome, index)
     if subjects is None:
         if _looks_like_intervals(outcome, outcome.entry):
             raise ValueError(

@@ -1,0 +1,218 @@
+"""Rows that a model has not seen, with its predictions of them and their metrics."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aorsf._core.jit import Floats
+from aorsf._design import Outcome, Survival, as_days, outcome_rows
+from aorsf._design.subjects import check_not_empty
+from aorsf._design.table import Table, complete_rows, find_missing
+from aorsf._design.weights import read_weights
+from aorsf._models.model import Model, training_of, trees_of
+from aorsf._models.prediction import na_actions, predict
+from aorsf._models.readout import check_horizons
+from aorsf._models.statistics import r_squared, score_rows
+from aorsf._models.survival_metrics import AT_A_HORIZON, INTEGRATED, SurvivalScorer
+from aorsf._runtime.arguments import choice, warn
+
+METRICS = {
+    "survival": (*AT_A_HORIZON, *INTEGRATED),
+    "classification": ("auc", "brier", "log_loss", "accuracy"),
+    "regression": ("rmse", "mae", "r_squared"),
+}
+LOSSES = ("brier", "integrated_brier", "log_loss", "rmse", "mae")
+Score = tuple[str, float, float]  # A metric, its horizon or NaN, and its value.
+
+
+def follows_paths(fit: Model) -> bool:
+    return fit.design.has_entry and (fit.response.n_subjects or fit.n_obs) < fit.n_obs
+
+
+def refuse_paths(fit: Model, request: str) -> None:
+    if follows_paths(fit):
+        raise ValueError(
+            f"{request} has no meaning for start-stop rows of repeated subjects: it compares a "
+            "risk predicted at the start with what happened by a horizon, and these covariates "
+            'change in between. "harrell_c" compares the rows at risk at each event. For the '
+            "rest, fit and evaluate one row a subject, as it stood at a landmark time."
+        )
+
+
+def choose_metrics(fit: Model, metrics: Any, argument: str = "metrics") -> list[str]:
+    known = METRICS[fit.tree_type]
+    if metrics is None:
+        return ["harrell_c"] if follows_paths(fit) else list(known)
+    names = list(metrics) if pd.api.types.is_list_like(metrics) else [metrics]
+    if not names:
+        raise ValueError(f"{argument} is empty; name at least one.")
+    for name in names:
+        if choice(argument, name, known, f" for {fit.tree_type}") != "harrell_c":
+            refuse_paths(fit, repr(name))
+    return list(dict.fromkeys(names))
+
+
+def _rows_out_of_bag(fit: Model) -> np.ndarray:
+    if fit.in_bag is None:
+        raise ValueError(
+            "This model has no out-of-bag rows, and its training rows would flatter it. "
+            "Pass new_data that it was not fitted to."
+        )
+    always_in = np.bitwise_and.reduce(fit.in_bag, axis=0)
+    return np.unpackbits(always_in, count=fit.n_obs, bitorder="little") == 0
+
+
+def _read_new_rows(
+    fit: Model, new_data: Any, weights: Any, na_action: str
+) -> tuple[pd.DataFrame, Outcome, Floats]:
+    table, parsed = Table(new_data, "new_data"), fit.design.parsed
+    if table.frame.empty:
+        raise ValueError("new_data has no rows.")
+    weights = read_weights(weights, table)
+    kept = weights > 0
+    names = tuple(dict.fromkeys(parsed.outcome_names + parsed.predictor_names))
+    if na_action == "omit" and (missing := find_missing(table.read(names))):
+        kept &= complete_rows(missing)
+    if not kept.any():
+        raise ValueError("new_data has no complete rows.")
+    frame = table.frame if kept.all() else table.frame.iloc[kept]
+    outcome = fit.design.encode_outcome(frame)
+    check_not_empty(outcome, frame.index)
+    return frame, outcome, weights[kept]
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """New rows, or else the training rows out of bag. Any model with the same bags can use it."""
+
+    fit: Model
+    frame: pd.DataFrame | None
+    kept: np.ndarray  # Which of the predicted rows have an outcome below.
+    outcome: Any
+    weights: Floats
+    na_action: str
+    start: float | None
+
+    @classmethod
+    def of(
+        cls,
+        fit: Model,
+        new_data: Any = None,
+        *,
+        cause: Any = None,
+        weights: Any = None,
+        pred_start: Any = None,
+        na_action: str | None = None,
+    ) -> "HeldOut":
+        trees_of(fit)
+        fit, frame, start = fit.for_cause(cause), None, None
+        na_action = choice("na_action", na_action or fit.na_action, na_actions(fit))
+        if fit.design.parsed.offsets:
+            raise ValueError("Predictions leave out the offset(), so they cannot be scored.")
+        if new_data is not None:
+            frame, outcome, weights = _read_new_rows(fit, new_data, weights, na_action)
+            kept = np.ones(len(frame), bool)
+        elif weights is not None:
+            raise ValueError("weights is for new_data; out-of-bag rows have the fit's weights.")
+        else:
+            kept, training = _rows_out_of_bag(fit), training_of(fit, "Scoring without new_data")
+            outcome, weights = training.outcome, training.weights
+        if pred_start is not None:
+            if not isinstance(outcome, Survival) or np.size(pred_start) != 1:
+                raise ValueError("pred_start must be one time, and is for survival forests.")
+            start = float(as_days(pred_start)[0])
+            kept &= outcome.time > start
+            if outcome.entry is not None:
+                outcome = replace(outcome, entry=np.maximum(outcome.entry, start))
+        if not kept.any():
+            raise ValueError("No row is left to score: none is out of bag, or past pred_start.")
+        return cls(fit, frame, kept, outcome_rows(outcome, kept), weights[kept], na_action, start)
+
+    def predicted(self, pred_type: str, times: Any = None, fit: Model | None = None) -> Any:
+        result = predict(
+            fit or self.fit,
+            self.frame,
+            pred_type=pred_type,
+            pred_horizon=times,
+            oobag=self.frame is None,
+            na_action=self.na_action,
+            boundary_checks=False,
+            pred_start=self.start,
+        )
+        return (result.cat.codes if pred_type == "class" else result).to_numpy()[self.kept]
+
+    def horizons(self, pred_horizon: Any) -> Floats:
+        fit = self.fit
+        if pred_horizon is None:
+            return as_days(fit.response.median_time if fit.horizons is None else fit.horizons)
+        if fit.tree_type != "survival":
+            raise ValueError(f"pred_horizon is for survival, not {fit.tree_type}.")
+        return as_days(check_horizons("pred_horizon", pred_horizon, fit.response, None))
+
+    @cached_property
+    def scorer(self) -> SurvivalScorer:
+        # Entry times weigh the scored rows themselves: others may have had nobody at risk then.
+        training, reference = self.fit.training, None
+        if training and self.frame is not None and self.outcome.entry is None:
+            outcome: Any = training.outcome
+            later = outcome.time > (-np.inf if self.start is None else self.start)
+            reference = (outcome_rows(outcome, later), training.weights[later])
+        return SurvivalScorer(self.outcome, self.weights, self.fit.response.cause, reference)
+
+    def scores(
+        self, metrics: Sequence[str], horizons: Floats, fit: Model | None = None
+    ) -> list[Score]:
+        if self.fit.tree_type == "survival":
+            return self._survival_scores(metrics, horizons, fit)
+        is_regression = self.fit.tree_type == "regression"
+        formulas = self._regression(fit) if is_regression else self._classification(fit)
+        return [(name, np.nan, float(formulas[name]())) for name in metrics]
+
+    def _mean(self, values: np.ndarray) -> float:
+        return float(np.average(values, weights=self.weights))
+
+    def _regression(self, fit: Model | None) -> dict[str, Callable[[], float]]:
+        y, mean = self.outcome.values, self.predicted("mean", fit=fit)
+        return {
+            "rmse": lambda: self._mean((y - mean) ** 2) ** 0.5,
+            "mae": lambda: self._mean(abs(y - mean)),
+            "r_squared": lambda: r_squared(y, self.weights, mean),
+        }
+
+    def _classification(self, fit: Model | None) -> dict[str, Callable[[], float]]:
+        codes, shares = self.outcome.codes, self.predicted("prob", fit=fit)
+        rows, n_classes = np.arange(len(codes), dtype=np.int32), shares.shape[1]
+        errors = ((codes[:, None] == np.arange(n_classes)) - shares) ** 2
+        return {
+            "auc": lambda: score_rows(self.outcome, self.weights, rows, shares, None)[0],
+            "brier": lambda: self._mean(errors[:, 1] if n_classes == 2 else errors.sum(axis=1)),
+            "log_loss": lambda: self._mean(-np.log(shares[rows, codes].clip(np.finfo(float).eps))),
+            "accuracy": lambda: self._mean(self.predicted("class", fit=fit) == codes),
+        }
+
+    def _survival_scores(
+        self, metrics: Sequence[str], horizons: Floats, fit: Model | None
+    ) -> list[Score]:
+        scorer, span = self.scorer, np.empty(0)
+        if set(metrics) & set(INTEGRATED):
+            span = np.unique(horizons) if np.ptp(horizons) > 0 else scorer.quartile_times()
+        times = np.concatenate([horizons, span])
+        risks = self.predicted("risk", times, fit)
+        if set(metrics) != {"harrell_c"} and scorer.has_died_out(times.max()):
+            warn(
+                "Everyone at risk had an event before the later rows entered, so the weighted "
+                "metrics are NaN from then on. Pass a pred_start by which more rows have entered."
+            )
+        integrals = scorer.integrated(risks[:, len(horizons) :], span)
+        scores: list[Score] = []
+        for name in metrics:
+            if name in integrals:
+                scores.append((name, np.nan, integrals[name]))
+            else:
+                metric = getattr(scorer, name)
+                scores += [(name, t, metric(risks[:, k], t)) for k, t in enumerate(horizons)]
+        return scores
