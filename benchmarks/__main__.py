@@ -7,7 +7,16 @@ from collections.abc import Iterator
 
 from tabulate import tabulate
 
-from benchmarks import boosting, explain, forests, iterative, limits, oblique, study_designs
+from benchmarks import (
+    boosting,
+    estimators,
+    explain,
+    forests,
+    iterative,
+    limits,
+    oblique,
+    study_designs,
+)
 from benchmarks.calls import Row
 from benchmarks.limits import Check
 
@@ -19,7 +28,7 @@ ROWS = [
     *study_designs.ROWS,
     *iterative.ROWS,
 ]
-SECTIONS = iterative.SECTIONS | limits.SECTIONS
+SECTIONS = estimators.SECTIONS | iterative.SECTIONS | limits.SECTIONS
 
 Line = dict[str, str]
 
