@@ -1,0 +1,68 @@
+# From the repository's root: mkdocs build -f docs/config/mkdocs.yml
+site_name: aorsf
+docs_dir: ..
+site_dir: ../../site
+exclude_docs: /config/mkdocs.yml
+use_directory_urls: false  # The pages also open from disk.
+strict: true
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: readthedocs
+  highlightjs: false  # It would load from another site.
+  navigation_depth: 2
+extra_css: [config/style.css]
+
+markdown_extensions:
+  - pymdownx.superfences
+  - pymdownx.highlight: {noclasses: true}
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [../..]
+          options:
+            docstring_style: numpy
+            # Private parameter types and base classes are no part of the interface.
+            docstring_options: {warn_missing_types: false}
+            docstring_section_style: list
+            show_bases: false
+            show_source: false
+            members: false
+            inherited_members: true
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
+            show_labels: false
+            show_attribute_values: false
+            separate_signature: true
+            line_length: 80
+
+nav:
+  - index.md
+  - from-r.md
+  - Oblique forests:
+      - formulas.md
+      - method.md
+      - interpretation.md
+      - evaluation.md
+      - study-designs.md
+  - Other models:
+      - random-forests.md
+      - iterative-forests.md
+      - rpart.md
+      - boosting.md
+  - In practice:
+      - saving.md
+      - scikit-learn.md
+      - performance.md
+  - Reference:
+      - api.md
+      - architecture.md
