@@ -31,6 +31,7 @@ from aorsf._models.control import (
 from aorsf._models.prediction import predict
 from aorsf._models.roughfix import na_roughfix
 from aorsf._models.scaling import orsf_scale_cph, orsf_unscale_cph
+from aorsf._storage.files import save
 from aorsf.boosting import GradientBoosting, gbm, gbm_perf, summary
 from aorsf.cart import DecisionTree, printcp, prune, rpart, rpart_control
 from aorsf.forests import RandomForest, random_forest, var_imp_plot
@@ -38,6 +39,7 @@ from aorsf.iterative import IterativeForest, irf, plot_int
 from aorsf.methods import orsf_summarize_uni
 from aorsf.metrics import evaluate
 from aorsf.oblique import ObliqueForest, orsf, orsf_time_to_train, orsf_train, orsf_update
+from aorsf.saving import load
 
 # Declared only: `__getattr__` loads a fresh copy on each use.
 ad_data: pd.DataFrame
@@ -58,6 +60,7 @@ __all__ = [
     "gbm_perf",
     "importance",
     "irf",
+    "load",
     "na_roughfix",
     "orsf",
     "orsf_control",
@@ -95,6 +98,7 @@ __all__ = [
     "rit",
     "rpart",
     "rpart_control",
+    "save",
     "summary",
     "var_imp_plot",
 ]

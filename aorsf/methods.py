@@ -9,6 +9,7 @@ from aorsf._models import prediction
 from aorsf._models.forest import Forest
 from aorsf._models.model import Model
 from aorsf._runtime.arguments import public
+from aorsf._storage import files
 from aorsf.metrics import evaluate
 
 
@@ -66,6 +67,7 @@ def orsf_summarize_uni(
 class ModelMethods(Model):
     predict = prediction.predict
     evaluate = evaluate
+    save = files.save
     tree = nodes.tree
     orsf_pd_inb = dependence.orsf_pd_inb
     orsf_pd_new = dependence.orsf_pd_new

@@ -228,6 +228,8 @@ def check_allowed(expression: Node) -> None:
     for node in walk(expression):
         if node.kind == "dot" or node[:2] == ("operator", ":"):
             raise ValueError(f"Cannot use {node.value!r} in {deparse(expression)}; spell it out.")
+        if node.kind == "operator" and (node.value, len(node.args)) not in _OPERATORS:
+            raise ValueError(f"A formula cannot use the operator {node.value!r}.")
         if node.kind == "operator" and node.value == "%in%" and _reads_column(node.args[1]):
             raise ValueError(f"In {deparse(node)}, the right side must be c(...) of constants.")
         if node.kind == "call":

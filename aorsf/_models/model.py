@@ -76,18 +76,23 @@ def training_of(model: Model, purpose: str) -> Training:
     if model.training is None:
         raise ValueError(
             f"{purpose} needs the training data, which this fit does not hold. "
-            "Fit it with attach_data=True, and combine only forests that share their rows."
+            "Fit it with attach_data=True, save it with data=True, and combine only forests "
+            "that share their rows."
         )
     return model.training
 
 
 def bags_of(model: Model, purpose: str) -> Bytes:
     trees_of(model)
+    if model.in_bag is None and model.training is None:
+        raise ValueError(
+            f"{purpose} needs out-of-bag rows, which this fit does not hold. A model saved with "
+            "data=False has none, nor have forests combined from different rows."
+        )
     if model.in_bag is None:
         raise ValueError(
             f"{purpose} needs out-of-bag rows, but every tree was grown on all the rows. "
-            "Sample with replacement, or lower sample_fraction or sampsize. "
-            "Forests combined from different rows have none either."
+            "Sample with replacement, or lower sample_fraction or sampsize."
         )
     return model.in_bag
 

@@ -27,7 +27,7 @@ from aorsf._models.growth import (
     sampling_units,
     seed_each_tree,
 )
-from aorsf._models.model import trees_of
+from aorsf._models.model import training_of, trees_of
 from aorsf._models.ordering import order_rows
 from aorsf._models.out_of_bag import Evaluation
 from aorsf._models.prediction import predict
@@ -125,8 +125,8 @@ class AxisForest(Forest):
         training = self.training
         if training is None:
             raise ValueError(
-                "This forest joins forests that were grown on different rows, so it has no "
-                "out-of-bag results. Predict new data instead."
+                "This forest was saved with data=False, or joins forests that were grown on "
+                "different rows, so it has no out-of-bag results. Predict new data instead."
             )
         if self.in_bag is None:
             raise ValueError(
@@ -161,6 +161,7 @@ class AxisForest(Forest):
 
     @property
     def oob_times(self) -> pd.Series:
+        training_of(self, "oob_times")
         times = np.zeros(self.n_obs, int)
         for bag in () if self.in_bag is None else self.in_bag:
             times += np.unpackbits(~bag, count=self.n_obs, bitorder="little")

@@ -1,0 +1,103 @@
+"""Turn a model into JSON and arrays, and back.
+
+JSON's own values stand for themselves, and its arrays for tuples. An object names its kind under
+"$": a record, one of `KINDS`, an "array", or the "same" as an earlier object that has an "id".
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aorsf._storage.archive import Reader, Writer, require
+from aorsf._storage.hints import field_tests
+from aorsf._storage.records import CLASSES, FIELDS, MissingFunction, record_name
+from aorsf._storage.values import KINDS
+
+_PLAIN = (type(None), bool, int, str)
+
+
+def _is_member(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.kind not in "OSUT"
+
+
+def _identity(value: Any) -> Any:
+    """Give a key for what is worth storing once. Views of the same numbers share one."""
+    if _is_member(value):
+        return value.ctypes.data, value.shape, value.strides, value.dtype
+    is_record = not isinstance(value, tuple) and record_name(type(value))
+    return id(value) if is_record or isinstance(value, pd.Index) or callable(value) else None
+
+
+class Encoder:
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        # The values are held so that no other can take their address.
+        self._seen: dict[Any, tuple[int, Any]] = {}
+        self.functions: list[str] = []  # Those that were left out.
+
+    def encode(self, value: Any) -> Any:
+        if type(value) in _PLAIN or (type(value) is float and math.isfinite(value)):
+            return value
+        if isinstance(value, tuple) and (type(value) is tuple or not record_name(type(value))):
+            return [self.encode(item) for item in value]
+        if (identity := _identity(value)) is None:
+            return self._describe(value)
+        if identity in self._seen:
+            return {"$": "same", "as": self._seen[identity][0]}
+        number = len(self._seen)
+        self._seen[identity] = number, value
+        return {**self._describe(value), "id": number}
+
+    def _describe(self, value: Any) -> dict[str, Any]:
+        if _is_member(value):
+            return {"$": "array", **self._writer.write_array(value)}
+        if name := record_name(type(value)):
+            fields = {field: self.encode(getattr(value, field)) for field in FIELDS[name]}
+            return {"$": name, "fields": fields}
+        for name, kind in KINDS.items():
+            if isinstance(value, kind.types):
+                return {"$": name, "parts": self.encode(kind.take_apart(value))}
+        if callable(value):
+            self.functions.append(getattr(value, "__name__", type(value).__name__))
+            return self._describe(MissingFunction(self.functions[-1]))
+        raise TypeError(f"it holds a label or column of type {type(value).__name__}")
+
+
+class Decoder:
+    def __init__(self, reader: Reader, models: Mapping[str, type]) -> None:
+        """`models` gives the public class to make of each model's record."""
+        self._reader, self._classes = reader, {**CLASSES, **models}
+        self._seen: dict[int, Any] = {}
+
+    def decode(self, node: Any) -> Any:
+        if type(node) is list:
+            return tuple([self.decode(item) for item in node])
+        if type(node) is not dict:
+            return node
+        name = node["$"]
+        if name == "same":
+            return self._seen[node["as"]]
+        if name == "array":
+            place = (node[key] for key in ("member", "shape", "dtype", "stored"))
+            value = self._reader.read_array(*place)
+        elif name in FIELDS:
+            value = self._record(name, node["fields"])
+        else:
+            require(name in KINDS, f"it holds an unknown kind of value, {name!r}")
+            value = KINDS[name].build(*self.decode(node["parts"]))
+        if "id" in node:
+            self._seen[node["id"]] = value
+        return value
+
+    def _record(self, name: str, stored: dict[str, Any]) -> Any:
+        tests = field_tests(CLASSES[name], FIELDS[name])
+        if stored.keys() != tests.keys():
+            raise ValueError(f"{name} lacks or adds the fields {sorted(stored.keys() ^ tests)}")
+        fields = {field: self.decode(node) for field, node in stored.items()}
+        for field, test in tests.items():
+            if not test(fields[field]):
+                raise ValueError(f"{name}.{field} has the wrong type")
+        return self._classes[name](**fields)

@@ -1,0 +1,164 @@
+"""Check everything in a tree that a kernel uses as an index. `Trees` describes the format."""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from aorsf._core.jit import Floats, Ints
+from aorsf._core.trees import BY_LEVEL, ENTRY_FIELDS, LINEAR, NODE_FIELDS, Trees
+from aorsf._models.axis import count_levels
+from aorsf._models.cart import CartModel
+from aorsf._models.cart_tree import as_trees
+from aorsf._models.model import Model, trees_of
+from aorsf._models.response import Response
+from aorsf._storage.archive import require
+
+LARGEST_RATE = 1e100  # Sums and products of these stay finite, so leaves can be ranked.
+_WHOLE = 1 + 1e-6  # A share, with room for rounding.
+
+
+def within(values: np.ndarray, least: float, most: float) -> bool:
+    """NaN is not within any limits."""
+    return values.size == 0 or bool(least <= values.min() and values.max() <= most)
+
+
+def require_shape(name: str, array: Any, *shape: int) -> None:
+    require(array.shape == shape, f"{name} has the shape {array.shape}, not {shape}")
+
+
+def _check_layout(trees: Trees) -> None:
+    n_offsets = trees.first_node.size
+    require(n_offsets > 1, "there are no trees")
+    for name, members, least in (("first_node", NODE_FIELDS, 1), ("first_entry", ENTRY_FIELDS, 0)):
+        offsets = getattr(trees, name)
+        require_shape(name, offsets, n_offsets)
+        require(offsets[0] == 0 and within(np.diff(offsets), least, 2**31 - 1), f"{name} is wrong")
+        for member in members:
+            require_shape(f"the trees' {member}", getattr(trees, member), offsets[-1])
+
+
+def _check_one_parent(left: np.ndarray, n_children: int, roots: Any, n_nodes: int) -> None:
+    claimed = np.concatenate([roots, *(left + side for side in range(n_children))])
+    require(
+        within(claimed, 0, n_nodes - 1) and within(np.bincount(claimed, minlength=n_nodes), 1, 1),
+        "a node does not have exactly one parent",
+    )
+
+
+def _check_links(trees: Trees, model: Model, splits: np.ndarray, tree_of: np.ndarray) -> None:
+    root, stop = trees.first_node[tree_of], trees.first_node[tree_of + 1]
+    left, missing = root + trees.child[splits], root + trees.missing[splits]
+    require(((splits < left) & (left + 1 < stop)).all(), "a link leads back or out of its tree")
+    n_routing = len(splits) * model.routes_missing
+    require(np.count_nonzero(trees.missing) == n_routing, "the links for missing values are wrong")
+    if model.routes_missing:
+        require(((splits < missing) & (missing < stop)).all(), "a link for missing values is wrong")
+    if not isinstance(model, CartModel):  # Its surrogates share children; see `check_cart_tree`.
+        require(not model.routes_missing or (missing == left + 2).all(), "a third child is wrong")
+        _check_one_parent(left, 2 + model.routes_missing, trees.first_node[:-1], len(trees.child))
+
+
+def _runs(first: np.ndarray, counts: Ints) -> tuple[np.ndarray, np.ndarray]:
+    """List the entries of some nodes, and where each node's begin in that list."""
+    begins = np.cumsum(counts) - counts
+    entries = np.repeat(first - begins, counts)
+    entries += np.arange(len(entries))
+    return entries, begins
+
+
+def _rises(keys: np.ndarray, begins: np.ndarray, least_step: int) -> bool:
+    is_in_order = np.ones(len(keys) + 1, bool)
+    is_in_order[1:-1] = np.diff(keys) >= least_step
+    is_in_order[begins] = True
+    return bool(is_in_order.all())
+
+
+def _check_splits(trees: Trees, splits: np.ndarray, first: np.ndarray, n_levels: Ints) -> None:
+    kinds, counts, last_column = trees.kind[splits], trees.count[splits], len(n_levels) - 1
+    require(within(kinds, LINEAR, BY_LEVEL), "a split is of an unknown kind")
+    is_linear = kinds == LINEAR
+    require(within(counts[is_linear], 1, len(n_levels)), "a split has too few or too many columns")
+    columns = trees.key[_runs(first, np.where(is_linear, counts, counts > 0))[0]]
+    require(within(columns, 0, last_column), "a split reads a column that does not exist")
+    first, counts = first[~is_linear], counts[~is_linear] - 1
+    require((counts > 0).all(), "a split on a factor has no levels")
+    entries, begins = _runs(first + 1, counts)
+    levels, stops = trees.key[entries], n_levels[trees.key[first]].repeat(counts)
+    require(((levels >= 0) & (levels < stops)).all(), "a split names a level that does not exist")
+    require(_rises(levels, begins, 1), "a split's levels are out of order")
+
+
+def _check_curves(keys: Ints, values: Floats, begins: np.ndarray, response: Response) -> None:
+    n_times, n_causes = len(response.event_times), max(len(response.causes), 1)
+    # A borrowed rate can also start after the last event time.
+    least = 0 if response.baseline is None else -(n_times + 1) * n_causes
+    require(within(keys, least, n_times * n_causes - 1), "a leaf names an unknown time or cause")
+    times, hazards = keys, values
+    if not response.is_ordinary:
+        times, hazards = np.where(keys < 0, ~keys, keys) // n_causes, values[keys >= 0]
+        require(within(values[keys < 0], 0, LARGEST_RATE), "a leaf has an impossible rate")
+    require(_rises(times, begins, response.is_ordinary), "a leaf's times are out of order")
+    require(within(hazards, 0, _WHOLE), "a leaf has an impossible hazard")
+
+
+def _check_leaves(trees: Trees, first: np.ndarray, counts: Ints, model: Model) -> None:
+    entries, begins = _runs(first, counts)
+    keys, values, link = trees.key[entries], trees.value[entries], model.link()
+    if link is None and model.tree_type == "survival":
+        _check_curves(keys, values, begins, model.response)
+        return
+    width = len(model.class_levels or [0]) if link is None else len(link.start)
+    require(within(counts, 1, width), "a leaf has too few or too many values")
+    require(within(keys, 0, width - 1), "a leaf names a class that does not exist")
+    if link is None and model.tree_type == "classification":
+        require(within(values, 0, _WHOLE), "a leaf has an impossible share")
+
+
+def check_trees(trees: Trees, model: Model) -> None:
+    _check_layout(trees)
+    n_entries, counts = np.diff(trees.first_entry), trees.count.astype(np.int64)
+    tree_of = np.repeat(np.arange(len(n_entries)), np.diff(trees.first_node))
+    require(
+        min(trees.start.min(), counts.min()) >= 0
+        and (trees.start + counts <= n_entries[tree_of]).all()
+        and (np.add.reduceat(counts, trees.first_node[:-1]) <= n_entries).all(),
+        "a node's entries lie outside its tree",
+    )
+    first = trees.first_entry[tree_of] + trees.start
+    splits, leaves = np.flatnonzero(trees.child != 0), np.flatnonzero(trees.child == 0)
+    _check_links(trees, model, splits, tree_of[splits])
+    _check_splits(trees, splits, first[splits], count_levels(model.design))
+    _check_leaves(trees, first[leaves], counts[leaves], model)
+
+
+def check_cart_tree(model: CartModel) -> None:
+    """Pruning makes new `Trees` from this description, so it has to give the checked ones."""
+    tree, width = model.cart, len(model.class_levels or [0])
+    nodes, splits, trees = tree.nodes, tree.splits, trees_of(model)
+    for table, n_rows in ((nodes, nodes.child.size), (splits, splits.node.size)):
+        for field in fields(table):
+            shape = (n_rows, width) if field.name == "value" else (n_rows,)
+            require_shape(f"the tree's {field.name}", getattr(table, field.name), *shape)
+    parents = np.flatnonzero(nodes.child)
+    left = nodes.child[parents]
+    require((left > parents).all() and (left % 2 == 1).all(), "a link of the tree is wrong")
+    _check_one_parent(left, 2, [0], len(nodes.child))
+    require(within(nodes.majority, 0, 1), "a majority child does not exist")
+    require(np.array_equal(splits.node[splits.is_primary], parents), "a split is at no node")
+    require(
+        within(splits.count, 1, len(trees.key))
+        and splits.count.sum() <= len(trees.key)
+        and within(splits.start, 0, len(tree.key)),
+        "a split's entries lie outside the tree",
+    )
+    # Otherwise pruning could keep a node and drop its parent, or make a leaf of no prediction.
+    complexity = nodes.complexity
+    require(
+        (np.maximum(complexity[left], complexity[left + 1]) <= complexity[parents]).all()
+        and (complexity[nodes.child == 0] == -np.inf).all(),
+        "the tree's complexities are out of order",
+    )
+    for name, array in as_trees(tree).as_dict().items():
+        is_same = np.array_equal(array, getattr(trees, name), equal_nan=True)
+        require(is_same, f"the tree's two descriptions differ in {name}")
