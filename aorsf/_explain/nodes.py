@@ -12,6 +12,7 @@ from aorsf._explain.rules import Rule, read_rule
 from aorsf._models.boosting import BoostedModel
 from aorsf._models.model import Model, trees_of
 from aorsf._models.readout import Readout, choose_readout
+from aorsf._models.response import Response
 from aorsf._runtime.arguments import public, whole_number
 
 
@@ -96,6 +97,11 @@ def _numbers(values: np.ndarray, present: np.ndarray) -> Any:
     return pd.arrays.IntegerArray(values.astype(np.int64), ~present)
 
 
+def risk_label(response: Response, horizon: Any) -> str:
+    of_cause = f" of {response.causes[response.cause]}" if response.causes else ""
+    return f"Risk{of_cause} at {format(horizon, '.10g') if isinstance(horizon, float) else horizon}"
+
+
 def _prediction_columns(
     readout: Readout, values: Floats, output: int
 ) -> tuple[dict[str, Any], str]:
@@ -111,13 +117,12 @@ def _prediction_columns(
         return {"prediction": commonest, **shares}, "Class"
     if readout.columns is None:
         return {"prediction": values[:, 0]}, "Mean"
-    horizon = readout.columns[0]
-    label = f"Risk at {horizon:.10g}" if isinstance(horizon, float) else f"Risk at {horizon}"
+    label = risk_label(readout.response, readout.columns[0])
     return {"prediction": readout.by_column(values)[:, 0]}, label
 
 
 @public
-def tree(fit: Model, i: int = 0, pred_horizon: Any = None) -> pd.DataFrame:
+def tree(fit: Model, i: int = 0, pred_horizon: Any = None, *, cause: Any = None) -> pd.DataFrame:
     """Show one tree's nodes.
 
     A row goes left when the sum of its values times the ``coefficients`` is at most ``cut``.
@@ -132,6 +137,8 @@ def tree(fit: Model, i: int = 0, pred_horizon: Any = None) -> pd.DataFrame:
         The tree, counted from 0. A multinomial `gbm` has a tree for each class in each round.
     pred_horizon : number or timedelta, optional
         The time of a survival tree's risks; by default the fit's first.
+    cause : optional
+        With competing risks, whose cumulative incidence the risk is; by default the fit's.
 
     Returns
     -------
@@ -151,6 +158,7 @@ def tree(fit: Model, i: int = 0, pred_horizon: Any = None) -> pd.DataFrame:
     ['bill_length_mm', 'flipper_length_mm']
     """
     trees_of(fit)
+    fit = fit.for_cause(cause)
     if isinstance(fit, BoostedModel):
         fit = replace(fit, trees=fit.all_trees)
     i = whole_number("i", i, 0, count_trees(trees_of(fit)) - 1)

@@ -4,6 +4,7 @@ Each function takes an optional `ax` and returns the matplotlib axes that it dre
 array of them where there are several panels.
 """
 
+from aorsf.plot._accuracy import calibration, roc
 from aorsf.plot._cp import cp
 from aorsf.plot._dependence import ice, pd
 from aorsf.plot._forest import var_imp_plot
@@ -14,6 +15,7 @@ from aorsf.plot._survival import survival_curves
 from aorsf.plot._tree import tree
 
 __all__ = [
+    "calibration",
     "cp",
     "decision_surface",
     "gbm_perf",
@@ -23,6 +25,7 @@ __all__ = [
     "oob_history",
     "pd",
     "plot_int",
+    "roc",
     "survival_curves",
     "tree",
     "var_imp_plot",

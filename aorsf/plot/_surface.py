@@ -9,8 +9,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, Normalize, to_rgb
 
-from aorsf._design import Classes, Numeric, Outcome
+from aorsf._design import Classes, Numeric, Outcome, Survival
+from aorsf._explain.nodes import risk_label
 from aorsf._models.boosting import BoostedModel
+from aorsf._models.held_out import follows_paths
 from aorsf._models.model import Model, training_of, trees_of
 from aorsf._models.prediction import predict
 from aorsf._runtime.arguments import flag, nearest, public, whole_number
@@ -66,7 +68,7 @@ def _model_predictions(fit: Model, grid: pd.DataFrame, pred_horizon: Any) -> tup
     values = predict(fit, grid, pred_type=pred_type, pred_horizon=pred_horizon)
     if values.ndim == 1:
         return values, ""
-    return values.iloc[:, 0], f"Risk at {style.text(values.columns[0])}"
+    return values.iloc[:, 0], risk_label(fit.response, values.columns[0])
 
 
 def _draw_classes(
@@ -92,7 +94,7 @@ def _draw_numbers(
     outcome: Outcome,
     points: np.ndarray,
     label: str,
-) -> list[tuple[Any, object]]:
+) -> None:
     surface = values.to_numpy(float).reshape(mesh[0].shape)
     observed = outcome.values[: len(points)] if isinstance(outcome, Numeric) else np.empty(0)
     everything = np.append(surface, observed)
@@ -102,16 +104,25 @@ def _draw_numbers(
     }
     image = ax.pcolormesh(*mesh, surface, rasterized=True, **scale)
     ax.figure.colorbar(image, ax=ax, label=label)
-    if not len(points):
-        return []
-    x, y = points.T
-    if isinstance(outcome, Numeric):
-        ax.scatter(x, y, c=observed, s=22, edgecolor="white", linewidth=0.6, **scale)
-        return []
-    died = outcome.status > 0  # type: ignore[union-attr]
-    censored = ax.scatter(x[~died], y[~died], s=20, color="white", edgecolor="black", lw=0.6)
-    events = ax.scatter(x[died], y[died], s=20, color="black", edgecolor="white", lw=0.6)
-    return [(censored, "Censored"), (events, "Event")]
+    if len(observed):
+        ax.scatter(*points.T, c=observed, s=22, edgecolor="white", linewidth=0.6, **scale)
+
+
+def _mark_events(
+    ax: Axes, fit: Model, outcome: Survival, points: np.ndarray
+) -> list[tuple[Any, object]]:
+    causes, cause = fit.response.causes, fit.response.cause
+    is_censored, is_cause = outcome.status == 0, outcome.status == cause + 1
+    kinds = [("No event" if follows_paths(fit) else "Censored", is_censored, "white", "o")]
+    if causes:
+        kinds.append(("Another cause", ~is_censored & ~is_cause, style.VERMILION, "^"))
+    kinds.append((causes[cause] if causes else "Event", is_cause, "black", "o"))
+    entries: list[tuple[Any, object]] = []
+    for label, members, color, marker in kinds:
+        (x, y), edge = points[members].T, "black" if color == "white" else "white"
+        dots = ax.scatter(x, y, s=20, color=color, marker=marker, edgecolor=edge, lw=0.6)
+        entries.append((dots, label))
+    return entries
 
 
 @public
@@ -123,6 +134,7 @@ def decision_surface(
     tree: int | None = None,
     max_depth: int | None = None,
     pred_horizon: Any = None,
+    cause: Any = None,
     points: bool = True,
     resolution: int = 200,
     ax: Axes | None = None,
@@ -143,6 +155,8 @@ def decision_surface(
         Stop that tree after so many splits; 1 shows its first split.
     pred_horizon : number or timedelta, optional
         The time of the risk; by default the fit's first horizon.
+    cause : optional
+        With competing risks, whose cumulative incidence the risk is; by default the fit's.
     points : bool
         Whether to add the training rows, marked by their outcome.
     resolution : int
@@ -163,7 +177,7 @@ def decision_surface(
     'Tree 0, to depth 1'
     """
     trees_of(fit)
-    training = training_of(fit, "A decision surface")
+    fit, training = fit.for_cause(cause), training_of(fit, "A decision surface")
     _check_predictors(fit, x, y)
     resolution = whole_number("resolution", resolution, 2, 2000)
     if np.size(pred_horizon) > 1:
@@ -192,8 +206,9 @@ def decision_surface(
     else:
         if isinstance(outcome, Numeric):
             label = f"Predicted {outcome.name}" + (" (points: observed)" if points else "")
-        if entries := _draw_numbers(ax, mesh, values, outcome, shown, style.text(label)):
-            style.legend(ax, entries)
+        _draw_numbers(ax, mesh, values, outcome, shown, style.text(label))
+        if isinstance(outcome, Survival) and points:
+            style.legend(ax, _mark_events(ax, fit, outcome, shown))
     ax.set(xlabel=style.text(x), ylabel=style.text(y))
     if tree is not None:
         depth = "" if max_depth is None else f", to depth {max_depth}"

@@ -1,17 +1,20 @@
 """Predicted survival curves."""
 
-import warnings
 from collections.abc import Hashable
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from aorsf._design import as_frame
+from aorsf._design import as_days, as_frame, outcome_rows
+from aorsf._models.follow_up import FollowUp
+from aorsf._models.held_out import follows_paths
 from aorsf._models.model import Model, training_of, trees_of
 from aorsf._models.prediction import predict
+from aorsf._models.readout import check_horizons
 from aorsf._runtime.arguments import choice, flag, nearest, public
 from aorsf._runtime.threads import batches
 from aorsf.plot import _style as style
@@ -20,11 +23,6 @@ _MOST_STEPS = 1000  # Finer than a figure can show.
 _MOST_GROUPS = 16
 _MOST_ROWS = 500
 _ROWS_AT_ONCE = 5000
-
-
-def _times(fit: Model) -> np.ndarray:
-    times = np.unique([0.0, *fit.response.event_times, fit.response.last_time])
-    return times[np.linspace(0, len(times) - 1, min(len(times), _MOST_STEPS)).round().astype(int)]
 
 
 def _rows(fit: Model, new_data: Any) -> tuple[pd.DataFrame, np.ndarray]:
@@ -55,29 +53,79 @@ def _groups(rows: pd.DataFrame, by: Hashable) -> list[tuple[object, np.ndarray]]
     return [(level, np.flatnonzero(codes == code)) for code, level in groups]
 
 
-def _survival(fit: Model, rows: pd.DataFrame, times: np.ndarray) -> np.ndarray:
-    return predict(fit, rows, pred_type="surv", pred_horizon=times).to_numpy()
+class _Curves(NamedTuple):
+    """What is drawn: a model's survival or risk, from a start."""
+
+    fit: Model
+    pred_type: str
+    start: float | None
+
+    @property
+    def times(self) -> np.ndarray:
+        response, start = self.fit.response, self.start or 0.0
+        times = np.unique(np.maximum([0.0, *response.event_times, response.last_time], start))
+        places = np.linspace(0, len(times) - 1, min(len(times), _MOST_STEPS))
+        return times[places.round().astype(int)]
+
+    @property
+    def label(self) -> str:
+        causes, is_risk = self.fit.response.causes, self.pred_type == "risk"
+        if not causes:
+            return "Risk" if is_risk else "Survival probability"
+        cause = style.text(causes[self.fit.response.cause])
+        return f"Cumulative incidence of {cause}" if is_risk else "Event-free survival"
+
+    def predicted(self, rows: pd.DataFrame) -> np.ndarray:
+        return predict(
+            self.fit, rows, pred_type=self.pred_type, pred_horizon=self.times, pred_start=self.start
+        ).to_numpy()
+
+    def mean(self, rows: pd.DataFrame, weights: np.ndarray) -> np.ndarray:
+        parts = [slice(part.start, part.stop) for part in batches(0, len(rows), _ROWS_AT_ONCE)]
+        sums = [weights[part] @ self.predicted(rows.iloc[part]) for part in parts]
+        return np.sum(sums, axis=0) / weights.sum()
+
+    def observed(self, outcome: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if self.start is not None:
+            entry = np.zeros(len(weights)) if outcome.entry is None else outcome.entry
+            outcome = replace(outcome, entry=np.maximum(entry, self.start))
+        estimate = FollowUp(outcome, weights, self.fit.response.cause)
+        return estimate.times, estimate.incidence if self.pred_type == "risk" else estimate.survival
 
 
-def _mean_survival(
-    fit: Model, rows: pd.DataFrame, weights: np.ndarray, times: np.ndarray
-) -> np.ndarray:
-    parts = [slice(part.start, part.stop) for part in batches(0, len(rows), _ROWS_AT_ONCE)]
-    sums = [weights[part] @ _survival(fit, rows.iloc[part], times) for part in parts]
-    return np.sum(sums, axis=0) / weights.sum()
+def _choose_curves(fit: Model, pred_type: str | None, cause: Any, pred_start: Any) -> _Curves:
+    trees_of(fit)
+    if fit.tree_type != "survival":
+        raise ValueError(f"Survival curves need a survival model, not one for {fit.tree_type}.")
+    if pred_type is None:
+        pred_type = "risk" if fit.response.causes else "surv"
+    start = None
+    if pred_start is not None:
+        if np.size(pred_start) != 1:
+            raise ValueError(f"pred_start must be one time, not {pred_start!r}.")
+        checked = check_horizons("pred_start", pred_start, fit.response, "Use an earlier one.")
+        start = float(as_days(checked)[0])
+    return _Curves(fit.for_cause(cause), choice("pred_type", pred_type, ("surv", "risk")), start)
 
 
-def _kaplan_meier(outcome: Any, members: np.ndarray, weights: np.ndarray) -> pd.Series:
-    from lifelines import KaplanMeierFitter
-    from lifelines.exceptions import StatisticalWarning
-
-    with warnings.catch_warnings():
-        # It warns that fractional weights bias the variance, which is not drawn.
-        warnings.simplefilter("ignore", StatisticalWarning)
-        estimate = KaplanMeierFitter().fit(
-            outcome.time[members], outcome.status[members], weights=weights[members]
+def _choose_rows(
+    curves: _Curves, new_data: Any, kaplan_meier: bool
+) -> tuple[pd.DataFrame, np.ndarray, Any]:
+    """Give the rows, their weights and, for the overlay, their outcome."""
+    if follows_paths(curves.fit) and (new_data is None or kaplan_meier):
+        raise ValueError(
+            "These curves hold each row's covariates fixed, so they describe neither start-stop "
+            "rows of repeated subjects nor their Kaplan-Meier estimate. Pass new_data with the "
+            "covariates to hold, and no kaplan_meier; predict(groups=) follows a subject's path."
         )
-    return estimate.survival_function_.iloc[:, 0]
+    rows, weights = _rows(curves.fit, new_data)
+    if not kaplan_meier and (curves.start is None or new_data is not None):
+        return rows, weights, None
+    outcome: Any = curves.fit.design.encode_outcome(rows)
+    later = outcome.time > (-np.inf if curves.start is None else curves.start)
+    if not later.any():
+        raise ValueError("No row is followed past pred_start; use an earlier one.")
+    return rows.iloc[later], weights[later], outcome_rows(outcome, later) if kaplan_meier else None
 
 
 @public
@@ -87,7 +135,9 @@ def survival_curves(
     by: Hashable | None = None,
     kaplan_meier: bool = False,
     *,
-    pred_type: str = "surv",
+    pred_type: str | None = None,
+    cause: Any = None,
+    pred_start: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw predicted survival curves, one for each row or the mean of each group.
@@ -103,9 +153,16 @@ def survival_curves(
         A column whose groups each get a mean curve.
     kaplan_meier : bool
         True adds the Kaplan-Meier estimate of the same rows, which must then have the outcome.
-        On the training rows the agreement is optimistic.
-    pred_type : {"surv", "risk"}
-        Whether the curves fall from 1 or rise from 0.
+        On the training rows the agreement is optimistic. A competing risk gets Aalen-Johansen's.
+        With delayed entry the estimate also stands for those who did not live to enter, so the
+        mean of the rows, who did, tends to look better.
+    pred_type : {"surv", "risk"}, optional
+        Whether the curves fall from 1, the default, or rise from 0, as competing risks do.
+    cause : optional
+        With competing risks, whose cumulative incidence the risk is; by default the fit's.
+    pred_start : number or timedelta, optional
+        Draw the curves given survival to this time. Training rows, and rows for
+        `kaplan_meier`, count only if they outlast it.
     ax : Axes, optional
         Where to draw.
 
@@ -120,21 +177,17 @@ def survival_curves(
     >>> len(plot.survival_curves(fit, by="sex", kaplan_meier=True).lines)
     4
     """
-    trees_of(fit)
-    if fit.tree_type != "survival":
-        raise ValueError(f"Survival curves need a survival model, not one for {fit.tree_type}.")
-    is_risk = choice("pred_type", pred_type, ("surv", "risk")) == "risk"
-    (rows, weights), times = _rows(fit, new_data), _times(fit)
-    outcome = fit.design.encode_outcome(rows) if flag("kaplan_meier", kaplan_meier) else None
-    everyone = np.arange(len(rows))
+    drawn = _choose_curves(fit, pred_type, cause, pred_start)
+    rows, weights, outcome = _choose_rows(drawn, new_data, flag("kaplan_meier", kaplan_meier))
+    times, everyone = drawn.times, np.arange(len(rows))
     is_few = by is None and len(rows) <= len(style.COLORS)
     groups = [("Mean", everyone)] if by is None else _groups(rows, by)
     curves = [(label, everyone[[k]]) for k, label in enumerate(rows.index)] if is_few else groups
-    means = [_mean_survival(fit, rows.iloc[at], weights[at], times) for _, at in curves]
+    means = [drawn.mean(rows.iloc[at], weights[at]) for _, at in curves]
     is_new, target = ax is None, style.axes(ax, (7.2, 4.2))
 
-    def step(x: Any, survival: np.ndarray, **looks: Any) -> Line2D:
-        return target.step(x, 1 - survival if is_risk else survival, where="post", **looks)[0]
+    def step(x: np.ndarray, y: np.ndarray, **looks: Any) -> Line2D:
+        return target.step(x, y, where="post", **looks)[0]
 
     palette = style.colors(len(curves))
     entries: list[tuple[Any, object]] = [
@@ -143,15 +196,16 @@ def survival_curves(
     ]
     if by is None and not is_few:
         shown = rows.iloc[:: -(-len(rows) // _MOST_ROWS)]
-        step(times, _survival(fit, shown, times).T, color=style.GREY, lw=0.5, alpha=0.25)
+        step(times, drawn.predicted(shown).T, color=style.GREY, lw=0.5, alpha=0.25)
         name = "Rows" if len(shown) == len(rows) else f"{len(shown)} of {len(rows)} rows"
         entries.append((Line2D([], [], color=style.GREY, lw=0.5), name))
     if outcome is not None:
-        for (_, members), color in zip(groups, ["black"] if by is None else palette, strict=True):
-            observed = _kaplan_meier(outcome, members, weights)
-            step(observed.index, observed.to_numpy(), color=color, linestyle="--", linewidth=1.2)
-        entries.append((Line2D([], [], color="black", linestyle="--", lw=1.2), "Kaplan-Meier"))
-    target.set(xlabel="Time", ylabel="Risk" if is_risk else "Survival probability")
-    target.set(xlim=(0, None), ylim=(0, 1.02))
+        for (_, at), color in zip(groups, ["black"] if by is None else palette, strict=True):
+            observed = drawn.observed(outcome_rows(outcome, at), weights[at])
+            step(*observed, color=color, linestyle="--", linewidth=1.2)
+        is_incidence = fit.response.causes and drawn.pred_type == "risk"
+        name = "Aalen-Johansen" if is_incidence else "Kaplan-Meier"
+        entries.append((Line2D([], [], color="black", linestyle="--", lw=1.2), name))
+    target.set(xlabel="Time", ylabel=drawn.label, xlim=(times[0], None), ylim=(0, 1.02))
     style.legend(target, entries, "Row" if is_few else by, outside=is_new)
     return target

@@ -111,6 +111,7 @@ def tree(
     *,
     max_depth: int | None = 3,
     pred_horizon: Any = None,
+    cause: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw one tree, with each split's rule and each leaf's prediction and size.
@@ -128,6 +129,8 @@ def tree(
         splits are hidden.
     pred_horizon : number or timedelta, optional
         For a survival fit, the time of the risk.
+    cause : optional
+        With competing risks, whose cumulative incidence the risk is; by default the fit's.
     ax : Axes, optional
         Where to draw; the text shrinks to fit. By default the figure is sized to the tree.
 
@@ -145,9 +148,11 @@ def tree(
     if isinstance(result, Model):
         trees_of(result)
         fit: Any = result
-        result = fit.tree(0 if i is None else i, pred_horizon=pred_horizon)
-    elif i is not None or pred_horizon is not None:
-        raise ValueError("i and pred_horizon apply to a fit; for a table, pass them to fit.tree.")
+        result = fit.tree(0 if i is None else i, pred_horizon=pred_horizon, cause=cause)
+    elif i is not None or pred_horizon is not None or cause is not None:
+        raise ValueError(
+            "i, pred_horizon and cause apply to a fit; for a table, pass them to fit.tree."
+        )
     style.check_frame(result, ["parent", "depth", "split", "size", "prediction"], "fit.tree")
     # A branch for missing values that no row took is left out.
     nodes = result = result[result["size"] > 0]
