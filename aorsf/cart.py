@@ -61,7 +61,8 @@ def rpart_control(
 
     Returns
     -------
-    CartControl
+    object
+        For the `control` argument of `rpart`.
 
     Examples
     --------

@@ -33,7 +33,7 @@ def pred_spec_auto(*variables: Any) -> AutoSpec:
 
     Returns
     -------
-    AutoSpec
+    object
         A `pred_spec` for the dependence and ICE functions.
 
     Examples

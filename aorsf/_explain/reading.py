@@ -28,22 +28,7 @@ from aorsf._runtime.threads import Workers
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ForestLeaves:
-    """A forest's leaves, as `read_forest` returns them.
-
-    Attributes
-    ----------
-    tree_info : DataFrame
-        A row a leaf: ``prediction`` (the mean, or the class's position from 0), ``node_idx``,
-        ``parent`` and ``tree``, all counted from 0, and ``size_node``, its rows in `node_obs`.
-    node_feature : sparse array
-        Leaves x `feature_names`: 1 where the path has that feature.
-    node_threshold, node_step : sparse array
-        In the same cells, the feature's first cut and the number of the node that it led to.
-    node_obs : sparse array
-        Rows x leaves: 1 where the row reaches the leaf.
-    feature_names : list of str
-        Every low side (``x-``) and then every high side (``x+``), or the names without signs.
-    """
+    """A forest's leaves, as `read_forest` returns and describes them."""
 
     tree_info: pd.DataFrame
     node_feature: sparse.csr_array
@@ -112,6 +97,18 @@ def read_forest(
     Returns
     -------
     ForestLeaves
+        With these attributes:
+
+        - ``tree_info`` (DataFrame). A row a leaf: ``prediction`` (the mean, or the class's position
+          from 0), ``node_idx``, ``parent`` and ``tree``, all counted from 0, and ``size_node``, its
+          rows in `node_obs`.
+        - ``node_feature`` (sparse array). Leaves x `feature_names`: 1 where the path has that
+          feature.
+        - ``node_threshold``, ``node_step`` (sparse array). In the same cells, the feature's first
+          cut and the number of the node that it led to.
+        - ``node_obs`` (sparse array). Rows x leaves: 1 where the row reaches the leaf.
+        - ``feature_names`` (list of str). Every low side (``x-``) and then every high side
+          (``x+``), or the names without signs.
 
     Examples
     --------

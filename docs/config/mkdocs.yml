@@ -2,7 +2,9 @@
 site_name: aorsf
 docs_dir: ..
 site_dir: ../../site
-exclude_docs: /config/mkdocs.yml
+exclude_docs: |
+  /config/*
+  !/config/style.css
 use_directory_urls: false  # The pages also open from disk.
 strict: true
 
@@ -30,7 +32,7 @@ plugins:
           paths: [../..]
           options:
             docstring_style: numpy
-            # Private parameter types and base classes are no part of the interface.
+            extensions: [reference.py]
             docstring_options: {warn_missing_types: false}
             docstring_section_style: list
             show_bases: false
