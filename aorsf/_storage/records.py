@@ -26,7 +26,7 @@ from aorsf._models.interaction_search import Search
 from aorsf._models.item_sets import RitSettings
 from aorsf._models.iterative import IterativeModel
 from aorsf._models.links import Link
-from aorsf._models.oblique import ObliqueModel
+from aorsf._models.oblique import ObliqueModel, Tuning
 from aorsf._models.oblique_settings import Settings
 from aorsf._models.out_of_bag import Evaluation
 from aorsf._models.paths import Features
@@ -59,7 +59,7 @@ _AXIS_FOREST = f"{_FOREST} settings test_rows error_rises"
 _RECORDS: dict[str, tuple[type, str]] = {
     "oblique_forest": (
         ObliqueModel,
-        f"{_FOREST} given settings importance pred_oobag eval_oobag anova_counts",
+        f"{_FOREST} given settings importance pred_oobag eval_oobag tuning anova_counts",
     ),
     "random_forest": (AxisForest, _AXIS_FOREST),
     "iterative_forest": (
@@ -120,6 +120,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
         Control,
         "tree_type method scale_x ties net_mix target_df max_iter epsilon",
     ),
+    "tuning": (Tuning, "table metric"),
     "oob_evaluation": (Evaluation, "stat_values stat_type n_trees"),
     "forest_settings": (
         ForestSettings,

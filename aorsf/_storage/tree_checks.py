@@ -59,7 +59,7 @@ def _check_links(trees: Trees, model: Model, splits: np.ndarray, tree_of: np.nda
         _check_one_parent(left, 2 + model.routes_missing, trees.first_node[:-1], len(trees.child))
 
 
-def _runs(first: np.ndarray, counts: Ints) -> tuple[np.ndarray, np.ndarray]:
+def _runs(first: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """List the entries of some nodes, and where each node's begin in that list."""
     begins = np.cumsum(counts) - counts
     entries = np.repeat(first - begins, counts)
@@ -102,7 +102,7 @@ def _check_curves(keys: Ints, values: Floats, begins: np.ndarray, response: Resp
     require(within(hazards, 0, _WHOLE), "a leaf has an impossible hazard")
 
 
-def _check_leaves(trees: Trees, first: np.ndarray, counts: Ints, model: Model) -> None:
+def _check_leaves(trees: Trees, first: np.ndarray, counts: np.ndarray, model: Model) -> None:
     entries, begins = _runs(first, counts)
     keys, values, link = trees.key[entries], trees.value[entries], model.link()
     if link is None and model.tree_type == "survival":
