@@ -33,6 +33,19 @@ __all__ = [
     "ObliqueSurvivalForest",
     "StepFunction",
 ]
+_FEW_COLUMNS = 98  # From 100, pandas may warn that inserting one more is slow.
+
+
+def _with_outcome(frame: pd.DataFrame, columns: list[Any]) -> tuple[pd.DataFrame, str]:
+    """Inserting is several times cheaper than joining, which shows in a small fit."""
+    names, labels = ["y", "event"][: len(columns)], frame.columns.tolist()
+    is_plain = len(labels) < _FEW_COLUMNS and not any(name in labels for name in names)
+    if not is_plain or len(columns[0]) != len(frame):
+        return join_outcome(frame, pd.DataFrame(dict(enumerate(columns))))
+    data = frame.copy(deep=False)
+    for name, values in zip(names, columns, strict=True):
+        data.insert(data.shape[1], name, values)
+    return data, f"{' + '.join(names)} ~ ."
 
 
 def _by_position(values: Any) -> np.ndarray | None:
@@ -71,8 +84,8 @@ class _ObliqueEstimator(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "forest_")
 
-    def _outcome(self, y: Any) -> Any:
-        """Check `y`, and give it in a form that `join_outcome` takes by position."""
+    def _outcome(self, y: Any) -> list[Any]:
+        """Check `y`, and give its columns without their index."""
         raise NotImplementedError
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
@@ -125,13 +138,13 @@ class _ObliqueEstimator(BaseEstimator):
         -------
         self
         """
-        vars(self).pop("forest_", None)  # A failure must not pair old trees with new columns.
+        self.__dict__.pop("forest_", None)  # A failure must not pair old trees with new columns.
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
         arguments, frame = self._arguments(), self._frame(X, reset=True)
-        data, formula = join_outcome(frame, self._outcome(y))
+        data, formula = _with_outcome(frame, self._outcome(y))
         self._columns: pd.Index = frame.columns
         self.forest_: ObliqueForest = orsf(
             data, formula, weights=_by_position(sample_weight), **arguments
@@ -191,9 +204,11 @@ class ObliqueForestClassifier(ClassifierMixin, _ObliqueEstimator):
 
     _tree_type = "classification"
 
-    def _outcome(self, y: Any) -> pd.Categorical:
+    def _outcome(self, y: Any) -> list[Any]:
         if isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
-            outcome = pd.Categorical(y)  # Its order of classes shapes the trees, as in `orsf`.
+            outcome = pd.array(
+                y, copy=False
+            )  # Its order of classes shapes the trees, as in `orsf`.
         else:
             values = column_or_1d(y, warn=True)
             if values.dtype.kind not in "biuU" and pd.api.types.infer_dtype(values) != "string":
@@ -202,8 +217,8 @@ class ObliqueForestClassifier(ClassifierMixin, _ObliqueEstimator):
             outcome = pd.Categorical(values)
         if (outcome.codes < 0).any():
             raise ValueError("y has missing values; drop those rows.")
-        self.classes_ = np.sort(outcome.categories.to_numpy()[np.unique(outcome.codes)])
-        return outcome
+        self.classes_ = np.sort(outcome.categories.to_numpy()[np.bincount(outcome.codes).nonzero()])
+        return [outcome]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Give each row's probabilities, in the order of `classes_`."""
@@ -244,8 +259,10 @@ class ObliqueForestRegressor(RegressorMixin, _ObliqueEstimator):
 
     _tree_type = "regression"
 
-    def _outcome(self, y: Any) -> np.ndarray:
-        return column_or_1d(y, dtype=np.float64, warn=True)
+    def _outcome(self, y: Any) -> list[Any]:
+        if isinstance(y, pd.Series) and y.dtype.kind in "iuf":
+            return [y.to_numpy(np.float64)]
+        return [column_or_1d(y, dtype=np.float64, warn=True)]
 
     def predict(self, X: Any) -> np.ndarray:
         """Give each row's predicted mean."""
@@ -300,7 +317,7 @@ class ObliqueSurvivalForest(_ObliqueEstimator):
     leaf_min_events: int = 1
     split_min_events: int = 5
 
-    def _outcome(self, y: Any) -> pd.DataFrame:
+    def _outcome(self, y: Any) -> list[Any]:
         if hasattr(y, "columns"):
             columns = [values.array for _, values in as_frame(y, "y").items()]
         elif names := (array := np.asarray(y)).dtype.names:
@@ -311,8 +328,7 @@ class ObliqueSurvivalForest(_ObliqueEstimator):
             raise ValueError(
                 f"y must have two columns or fields, time and status, but it has {len(columns)}."
             )
-        time, status = columns[::-1] if columns[0].dtype.kind == "b" else columns
-        return pd.DataFrame({"time": time, "status": status}, copy=False)
+        return columns[::-1] if columns[0].dtype.kind == "b" else columns
 
     def predict(self, X: Any) -> np.ndarray:
         """Give each row's risk score: its mortality, which is higher for earlier events."""
@@ -321,7 +337,8 @@ class ObliqueSurvivalForest(_ObliqueEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Give Harrell's C of `predict`; NaN if no two rows can be compared."""
         risk, frame = self.predict(X), self._frame(X, reset=False)
-        rows: Any = read_test_rows(training_of(self.forest_, "score"), frame, self._outcome(y))
+        outcome = pd.DataFrame(dict(enumerate(self._outcome(y))))
+        rows: Any = read_test_rows(training_of(self.forest_, "score"), frame, outcome)
         weights = read_weights(_by_position(sample_weight), Table(frame))
         return harrell_c(order_rows(rows.outcome), weights, risk)
 

@@ -15,6 +15,11 @@ def _seconds(call: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
+def _fit_afresh(kind: type, X: object, y: object, threads: int) -> None:
+    """As in a search, and as with `orsf`, no earlier forest stays in memory."""
+    kind(random_state=1, n_thread=threads).fit(X, y)
+
+
 def estimator_costs() -> Iterator[Check]:
     pbc, penguins, kinds = aorsf.pbc_orsf.drop(columns="id"), aorsf.penguins, aorsf.sklearn
     for kind, data, outcome, formula in (
@@ -23,8 +28,7 @@ def estimator_costs() -> Iterator[Check]:
         (kinds.ObliqueForestRegressor, penguins, "body_mass_g", "body_mass_g ~ ."),
     ):
         for threads in (1, 2):
-            model = kind(random_state=1, n_thread=threads)
-            wrapped = partial(model.fit, data.drop(columns=outcome), data[outcome])
+            wrapped = partial(_fit_afresh, kind, data.drop(columns=outcome), data[outcome], threads)
             plain = partial(aorsf.orsf, data, formula, tree_seeds=1, n_thread=threads)
             # Alternating the two cancels the machine's drift.
             ratio = statistics.median(_seconds(wrapped) / _seconds(plain) for _ in range(61))

@@ -114,6 +114,16 @@ def test_any_column_names_text_and_repeated_labels(names):
     assert model.oob_score_ == oob_stat(fit_task("regression"))
 
 
+@pytest.mark.parametrize("n_columns", [97, 150])
+def test_a_frame_of_many_blocks_is_left_as_it_is(n_columns):
+    x = np.random.default_rng(1).uniform(size=(n_columns, 60))
+    X = pd.DataFrame({f"x{j}": column for j, column in enumerate(x)}, copy=False)
+    y = np.column_stack([x[0], x[1] > 0.3])
+    model = ObliqueSurvivalForest(n_tree=5, random_state=1)
+    assert same_trees(model.fit(X, y).forest_, model.fit(x.T, y).forest_)
+    assert X.shape == (60, n_columns)
+
+
 def test_survival_outcomes_and_scores():
     model, X, y = problem("survival")
     time, status = y.to_numpy().T
