@@ -39,6 +39,7 @@ from aorsf.iterative import IterativeForest, irf, plot_int
 from aorsf.methods import orsf_summarize_uni
 from aorsf.metrics import evaluate
 from aorsf.oblique import ObliqueForest, orsf, orsf_time_to_train, orsf_train, orsf_update
+from aorsf.tuning import orsf_tune
 from aorsf.saving import load
 
 # Declared only: `__getattr__` loads a fresh copy on each use.
@@ -77,6 +78,7 @@ __all__ = [
     "orsf_summarize_uni",
     "orsf_time_to_train",
     "orsf_train",
+    "orsf_tune",
     "orsf_unscale_cph",
     "orsf_update",
     "orsf_vi",

@@ -20,6 +20,7 @@ from aorsf._models.oblique_settings import Settings, check
 from aorsf._models.statistics import StatFunction
 from aorsf._runtime.arguments import check_names, flag, public, whole_number
 from aorsf.methods import ForestMethods
+from aorsf.tuning import orsf_tune
 
 _SETTINGS = [field.name for field in fields(Settings)]
 
@@ -185,10 +186,13 @@ class ObliqueForest(ObliqueModel, ForestMethods):
         The out-of-bag predictions, in the form that `predict` gives.
     eval_oobag : Evaluation or None
         The out-of-bag statistic: `stat_values` (evaluations x horizons) and `stat_type`.
+    tuning : Tuning or None
+        The search that `orsf_tune` made: its `table` and `metric`.
     """
 
     orsf_train = orsf_train
     orsf_time_to_train = orsf_time_to_train
+    orsf_tune = orsf_tune
     orsf_update = orsf_update
     orsf_vs = orsf_vs
 

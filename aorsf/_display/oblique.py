@@ -25,6 +25,17 @@ def _causes(fit: ObliqueModel) -> dict[str, object]:
     }
 
 
+def _tuning(fit: ObliqueModel) -> dict[str, object]:
+    if fit.tuning is None:
+        return {}
+    scores = fit.tuning.table["score"]
+    return {
+        "Tuned by": f"OOB {fit.tuning.metric}, best of {len(scores)}",
+        "Winning OOB score": f"{scores.iloc[0]:.3g}",
+        "Caution": "tuned OOB scores are optimistic; evaluate on new data",
+    }
+
+
 def title(fit: ObliqueModel) -> str:
     opening = "Untrained oblique" if fit.trees is None else "Oblique"
     return f"{opening} random {fit.tree_type} forest"
@@ -49,6 +60,7 @@ def facts(fit: ObliqueModel) -> dict[str, str]:
         "OOB stat value": _statistic(fit),
         "OOB stat type": "none" if fit.eval_oobag is None else fit.eval_oobag.stat_type,
         "Variable importance": settings.importance,
+        **_tuning(fit),
     }
     return {label: str(value) for label, value in rows.items() if value is not None}
 

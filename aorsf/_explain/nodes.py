@@ -99,7 +99,7 @@ def _numbers(values: np.ndarray, present: np.ndarray) -> Any:
 
 def risk_label(response: Response, horizon: Any) -> str:
     of_cause = f" of {response.causes[response.cause]}" if response.causes else ""
-    return f"Risk{of_cause} at {format(horizon, '.10g') if isinstance(horizon, float) else horizon}"
+    return f"Risk{of_cause} at {format(horizon, '.6g') if isinstance(horizon, float) else horizon}"
 
 
 def _prediction_columns(
