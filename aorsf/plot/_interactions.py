@@ -50,6 +50,7 @@ def interactions(result: Any, metric: str = "cpe", n: int = 20, *, ax: Axes | No
         raise ValueError("This fit did not search for interactions; give irf() an int_return.")
     style.check_frame(table, ("int", choice("metric", metric, _LABELS), "stability"), "irf()")
     shown = table.sort_values(metric, ascending=False, kind="stable").head(whole_number("n", n, 1))
+    owns_figure = ax is None
     ax = style.axes(ax, (6.4, 1.4 + 0.24 * len(shown)))
     values, is_stable = shown[metric].to_numpy(), shown["stability"].to_numpy() >= 0.5
     entries = []
@@ -66,7 +67,8 @@ def interactions(result: Any, metric: str = "cpe", n: int = 20, *, ax: Axes | No
     ax.set_ylim(len(shown) - 0.4, -0.6)
     ax.grid(axis="y", linestyle=":")
     ax.set_xlabel(_LABELS[metric])
-    style.legend(ax, entries, "Stability")
+    # Among the rows, the legend's dots would read as data.
+    style.legend(ax, entries, "Stability", outside=owns_figure)
     return ax
 
 

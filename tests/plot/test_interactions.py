@@ -68,6 +68,13 @@ def test_plot_int_refuses(study, settings, message):
         plot_int(*study[:2], **{"int": "a+_c++", "read_forest": study[2]} | settings)
 
 
+def test_the_legend_is_clear_of_the_dots(study):
+    ax = plot.interactions(study[2])
+    ax.figure.draw_without_rendering()
+    (legend,) = ax.figure.legends
+    assert not legend.get_window_extent().overlaps(ax.get_window_extent())
+
+
 def test_the_dot_chart(study):
     table = pd.DataFrame({"int": [*"abc"], "cpe": [0.1, np.inf, 0.3], "stability": [0.2, 1, 0.5]})
     ax = plot.interactions(table)
