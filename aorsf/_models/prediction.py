@@ -63,10 +63,17 @@ def _pred_type(fit: Model, pred_type: str | None, r_type: str | None, pred_horiz
     return meanings[choice("type", r_type, meanings, f" for {fit.tree_type}")]
 
 
+def _same_labels(first: pd.Index, second: pd.Index) -> bool:
+    """pandas 2 takes equal times for different if their units are, as after a save under 3."""
+    return first.equals(second) or (
+        first.to_flat_index().astype(object).equals(second.to_flat_index().astype(object))
+    )
+
+
 def _out_of_bag(fit: Model, rows: Encoded) -> int:
     bags_of(fit, "An out-of-bag prediction")
     predicted = rows.index if rows.complete is None else rows.index[rows.complete]
-    if not predicted.equals(fit.index):
+    if not _same_labels(predicted, fit.index):
         raise ValueError(
             "oobag=True applies only to the training rows, in their order, and new_data has "
             "others. Leave new_data out."

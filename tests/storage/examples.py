@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 
 import aorsf
 from aorsf._core.jit import Struct
+from aorsf._models.oblique import Tuning
 
 
 def rows(n=60):
@@ -52,6 +53,7 @@ def _gbm(formula, **options):
 
 
 _TEST = {"xtest": rows(9), "ytest": rows(9).kind}
+_TUNING = Tuning(pd.DataFrame({"mtry": [2, 1], "score": [0.5, 0.25]}), "rsq")
 _MAKERS = {
     "oblique_survival": lambda: _orsf("Surv(time, dead) ~ a + b + g", importance="permute"),
     "oblique_classes": lambda: _orsf("kind ~ holed + b + g", na_action="omit", weights="y"),
@@ -63,7 +65,7 @@ _MAKERS = {
     ),
     "oblique_untrained": lambda: _orsf("Surv(time, dead) ~ a + b + g", no_fit=True),
     "oblique_combined": lambda: aorsf.combine(*(_orsf("y ~ a + g", tree_seeds=k) for k in (1, 2))),
-    "oblique_tuned": lambda: aorsf.orsf_tune(_orsf("y ~ a + b + g"), {"mtry": [1, 2]}),
+    "oblique_tuned": lambda: replace(_orsf("y ~ a + b + g"), tuning=_TUNING),
     "forest_classes": lambda: _forest(
         "kind ~ a + b + g", importance=True, sampsize=[9, 9, 9], cutoff=[0.2, 0.4, 0.4], **_TEST
     ),

@@ -61,7 +61,7 @@ LABELS = {
     "unsigned": pd.Index(K.astype("u8") + 2**63),
     "floats": pd.Index((K / 3).astype("f4")),
     "objects": pd.Index(list(map(str, K)), object),
-    "text": pd.Index([f"µ\0{k}" for k in K]),
+    "text": pd.Index([f'µ "{k}' for k in K]),
     "string": pd.Index(list(map(str, K)), "string"),
     "nullable": pd.Index(K, "UInt8"),
     "days": DAYS,
@@ -107,6 +107,13 @@ def test_any_labels_as_classes_levels_and_subjects(labels, reload):
     loaded = reload(fit)
     assert_same(fit, loaded)
     assert_same(fit.predict(data, pred_type="class"), loaded.predict(data, pred_type="class"))
+
+
+def test_rows_are_recognised_in_another_unit_of_time(reload):
+    """pandas 2 and 3 give dates different units by default."""
+    fit = reload(aorsf.orsf(rows().set_axis(DAYS.as_unit("us")), "y ~ a", n_tree=3))
+    predicted = fit.predict(rows().set_axis(DAYS.as_unit("ns")), oobag=True)
+    assert_same(predicted.to_numpy(), fit.pred_oobag.to_numpy())
 
 
 COLUMNS = {
