@@ -39,8 +39,8 @@ from aorsf.iterative import IterativeForest, irf, plot_int
 from aorsf.methods import orsf_summarize_uni
 from aorsf.metrics import evaluate
 from aorsf.oblique import ObliqueForest, orsf, orsf_time_to_train, orsf_train, orsf_update
-from aorsf.tuning import orsf_tune
 from aorsf.saving import load
+from aorsf.tuning import orsf_tune
 
 # Declared only: `__getattr__` loads a fresh copy on each use.
 ad_data: pd.DataFrame

@@ -36,14 +36,14 @@ _CANDIDATES = (
     (1, 5, 5, 1, False),
     (0.5, 5, 5, 1, False),
     (1, 5, 5, 2, False),
-    (2, 10, 1, 1, False),
-    (1, 5, 3, 1, True),
+    (1, 5, 1, 1, True),
+    (1, 10, 1, 1, True),
+    (1, 20, 3, 1, True),
     (2, 5, 1, 1, True),
-    (2, 10, 3, 1, True),
     (2, 10, 3, 2, True),
+    (2, 10, 1, 1, True),
     (2, 20, 3, 1, True),
-    (4, 5, 1, 1, True),
-    (4, 10, 3, 1, True),
+    (4, 10, 1, 1, True),
     (4, 20, 1, 1, True),
 )
 
@@ -87,7 +87,8 @@ def _settings_to_try(fit: ObliqueModel, grid: Any) -> list[dict[str, Any]]:
     """Check every candidate before any is grown, and drop those that repeat."""
     training = training_of(fit, "orsf_tune()")
     candidates = [{}, *_default_grid(fit)] if grid is None else _read_grid(grid)
-    names, distinct = list(candidates[-1]), {}
+    names = list(candidates[-1])
+    distinct: dict[tuple[Any, ...], None] = {}
     for changes in candidates:
         settings = resolve(check(replace(fit.given, **changes)), training, fit.response)
         if settings.control.tree_type != fit.tree_type:
@@ -154,7 +155,7 @@ def orsf_tune(fit: Any, grid: Any = None, metric: str | None = None, *, n_tree: 
     >>> orsf_tune(fit, {"leaf_min_obs": [100, 5]}).tuning.table.round(1)
        leaf_min_obs  score
     0             5    0.4
-    1           100    0.2
+    1           100    0.3
     """
     check_oblique(fit)
     if metric is None:

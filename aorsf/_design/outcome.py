@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -64,6 +64,7 @@ class Numeric:
 
 
 Outcome = Survival | Classes | Numeric
+_Kind = TypeVar("_Kind", bound=Outcome)
 
 
 class OutcomeCoding(NamedTuple):
@@ -229,7 +230,7 @@ def _code(formula: Formula, coding: OutcomeCoding, parts: list[Vector]) -> Outco
     return Survival(time, status.astype(np.int32), name, entry)
 
 
-def outcome_rows(outcome: Outcome, rows: np.ndarray) -> Outcome:
+def outcome_rows(outcome: _Kind, rows: np.ndarray) -> _Kind:
     arrays = {name: value for name, value in vars(outcome).items() if isinstance(value, np.ndarray)}
     selected: dict[str, Any] = {name: array[rows] for name, array in arrays.items()}
     return replace(outcome, **selected)

@@ -105,7 +105,8 @@ def _draw_numbers(
     image = ax.pcolormesh(*mesh, surface, rasterized=True, **scale)
     ax.figure.colorbar(image, ax=ax, label=label)
     if len(observed):
-        ax.scatter(*points.T, c=observed, s=22, edgecolor="white", linewidth=0.6, **scale)
+        x, y = points.T
+        ax.scatter(x, y, c=observed, s=22, edgecolor="white", linewidth=0.6, **scale)
 
 
 def _mark_events(
