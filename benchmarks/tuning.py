@@ -66,7 +66,7 @@ def compare(data: pd.DataFrame, split: int, with_r: bool) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--splits", type=int, default=10)
+    parser.add_argument("--splits", type=int, default=5)
     parser.add_argument("--first-split", type=int, default=100)
     parser.add_argument("--r", action="store_true", help="time R aorsf on each set's first split")
     options, results = parser.parse_args(), {}
