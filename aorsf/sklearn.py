@@ -24,7 +24,7 @@ try:
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError(
-        'aorsf.sklearn needs scikit-learn 1.6 or later: pip install "aorsf[sklearn]"'
+        "aorsf.sklearn needs scikit-learn 1.6 or later: pip install scikit-learn"
     ) from error
 
 __all__ = [

@@ -177,4 +177,4 @@ def test_scikit_learn_is_optional():
     code = "import sys; sys.modules['sklearn'] = None; import aorsf; print('ok'); aorsf.sklearn"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.stdout == "ok\n"
-    assert 'pip install "aorsf[sklearn]"' in result.stderr
+    assert "pip install scikit-learn" in result.stderr

@@ -5,7 +5,8 @@ from aorsf._core.boost import reached_leaf
 from aorsf._core.boost_state import Boost, Rows
 from aorsf._core.jit import LANES, inlined, kernel, lane_numbers, run, store, where
 from aorsf._core.state import Node
-from aorsf._core.traverse import ALL_ROWS, IN_BAG, OUT_OF_BAG
+
+ALL_ROWS, OUT_OF_BAG, IN_BAG = range(3)
 
 
 @inlined

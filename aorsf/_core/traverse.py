@@ -5,7 +5,7 @@ import math
 from aorsf._core.jit import Bytes, Floats, Ints, Struct, Table, inlined, rest
 from aorsf._core.trees import Trees, partition, project_split
 
-ALL_ROWS, OUT_OF_BAG, IN_BAG = range(3)
+ALL_ROWS, OUT_OF_BAG = range(2)
 NUMBER, START, N_ROWS = range(3)
 
 
@@ -37,10 +37,10 @@ def select_rows(walk: Walk, tree: int, first_row: int, stop_row: int) -> int:
         for row in range(first_row, stop_row):
             walk.rows[row - first_row] = row
         return stop_row - first_row
-    n_selected, wanted = 0, walk.selection == IN_BAG
+    n_selected = 0
     for row in range(first_row, stop_row):
         walk.rows[n_selected] = row
-        n_selected += is_in_bag(walk, tree, row) == wanted
+        n_selected += not is_in_bag(walk, tree, row)
     return n_selected
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from aorsf._core.traverse import IN_BAG, OUT_OF_BAG
+from aorsf._core.traverse import ALL_ROWS, OUT_OF_BAG
 from aorsf._explain.dependence_tables import dependence_table, ice_table, new_rows, training_rows
 from aorsf._models.model import Model
 from aorsf._runtime.arguments import public
@@ -84,7 +84,7 @@ def orsf_pd_inb(
     n_thread: int | None = None,
     verbose_progress: bool | None = None,
 ) -> pd.DataFrame:
-    """Compute partial dependence from the trees that were grown on each training row.
+    """Compute partial dependence over the training rows, from all the trees.
 
     `orsf_pd_oob` describes the arguments and the result.
 
@@ -95,7 +95,7 @@ def orsf_pd_inb(
     >>> fit.orsf_pd_inb({"bili": [1, 5]}).columns.tolist()
     ['pred_horizon', 'bili', 'mean', 'lwr', 'medn', 'upr']
     """
-    return dependence_table(locals(), training_rows(fit, IN_BAG))
+    return dependence_table(locals(), training_rows(fit, ALL_ROWS))
 
 
 @public
@@ -176,7 +176,7 @@ def orsf_ice_inb(
     n_thread: int | None = None,
     verbose_progress: bool | None = None,
 ) -> pd.DataFrame:
-    """Predict each training row at each point of a grid, from the trees grown on it.
+    """Predict each training row at each point of a grid, from all the trees.
 
     `orsf_pd_oob` describes the arguments, and `orsf_ice_oob` the result.
 
@@ -187,7 +187,7 @@ def orsf_ice_inb(
     >>> fit.orsf_ice_inb({"bili": [1, 5]}).shape
     (552, 5)
     """
-    return ice_table(locals(), training_rows(fit, IN_BAG))
+    return ice_table(locals(), training_rows(fit, ALL_ROWS))
 
 
 @public

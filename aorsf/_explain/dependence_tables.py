@@ -25,7 +25,6 @@ def training_rows(fit: Model, selection: int) -> Population:
     if selection == OUT_OF_BAG:
         bags_of(fit, "Out-of-bag dependence")
     training = training_of(fit, "Dependence without new_data")
-    selection = ALL_ROWS if fit.in_bag is None else selection
     return Population(training.x, fit.index, selection, functools.cache(training.frame))
 
 

@@ -23,9 +23,10 @@ def column_importance(
     if kind in fit.column_importance and (kind == "anova" or function is fit.oobag_fun):
         return fit.column_importance[kind]
     if kind == "anova":
+        if not isinstance(fit, ObliqueModel):
+            raise ValueError("ANOVA importance is for oblique forests. Use permutation importance.")
         no_splits = "No split served this cause. Fit without cause=, or use permutation importance."
-        has_p_values = isinstance(fit, ObliqueModel) and fit.control.has_p_values
-        raise ValueError(no_splits if has_p_values else NO_P_VALUES)
+        raise ValueError(no_splits if fit.control.has_p_values else NO_P_VALUES)
     seeds = fit.seeds if kind == "permute" else None
     return mean_drops(fit, seeds, workers, DEFAULT_SCORING[fit.tree_type], function)[0][:, 0]
 

@@ -1,6 +1,7 @@
 """What every bagged forest holds, oblique or not."""
 
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from aorsf._models.statistics import StatFunction
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Forest(Model):
+    is_bagged: ClassVar[bool] = True
+
     seeds: Longs  # One a tree.
     importance_type: str  # What the fit computed, or "none".
     oobag_fun: StatFunction | None = None

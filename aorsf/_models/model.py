@@ -19,6 +19,7 @@ from aorsf._runtime.threads import Workers
 class Model:
     # The `pred_type` that each of R's `type` values means, by tree type.
     r_types: ClassVar[dict[str, dict[str, str]]] = {}
+    is_bagged: ClassVar[bool] = False
     routes_missing: ClassVar[bool] = False
     cuts_are_strict: ClassVar[bool] = False  # Rules read `x < c`; the stored cut is just under c.
     predicts_out_of_bag: ClassVar[bool] = False  # When there is no new data.
@@ -84,6 +85,8 @@ def training_of(model: Model, purpose: str) -> Training:
 
 def bags_of(model: Model, purpose: str) -> Bytes:
     trees_of(model)
+    if not model.is_bagged:
+        raise ValueError(f"{purpose} needs a forest; {type(model).__name__} keeps no bags.")
     if model.in_bag is None and model.training is None:
         raise ValueError(
             f"{purpose} needs out-of-bag rows, which this fit does not hold. A model saved with "

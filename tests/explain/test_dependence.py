@@ -18,7 +18,7 @@ def slow_ice(fit, data, grid, rows, **options):
     for point in grid.to_dict("records"):
         by_tree = fit.predict(data.assign(**point), pred_aggregate=False, **options)
         by_tree = by_tree.reshape(len(data), fit.n_tree, -1)
-        counts = np.ones(by_tree.shape[:2]) if rows == "new" else in_bag(fit) == (rows == "inb")
+        counts = ~in_bag(fit) if rows == "oob" else np.ones(by_tree.shape[:2])
         with np.errstate(invalid="ignore"):
             results.append(np.einsum("rto,rt->or", by_tree, counts * 1.0) / counts.sum(axis=1))
     return np.stack(results, axis=1)

@@ -124,3 +124,10 @@ def test_a_fit_without_p_values_ranks_by_negation():
     assert fit.orsf_vi().equals(fit.orsf_vi_negate())
     with pytest.raises(ValueError, match='"negate" or "permute"'):
         fit.orsf_vi_anova()
+
+
+def test_other_models_say_what_they_lack():
+    with pytest.raises(ValueError, match="for oblique forests"):
+        aorsf.random_forest(aorsf.penguins, "sex ~ .", ntree=2).orsf_vi_anova()
+    with pytest.raises(ValueError, match="needs a forest"):
+        aorsf.orsf_vint(aorsf.gbm(aorsf.penguins, "sex ~ ."))
