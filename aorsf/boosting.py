@@ -136,8 +136,8 @@ def gbm(
 ) -> GradientBoosting:
     """Fit gradient boosted trees, as R's gbm does.
 
-    With more than 1,000 rows, a column of more than 255 distinct values is put into 255 bins
-    of about equal size, and cuts fall between bins. Every other search is exact.
+    A column of more than 1,023 distinct values is put into 255 bins, and its cuts fall between
+    bins. Every other search is exact.
 
     Parameters
     ----------

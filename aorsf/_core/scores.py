@@ -8,6 +8,7 @@ from aorsf._core.jit import (
     kernel,
     load,
     multiply_add,
+    run,
     splat,
     store,
     where,
@@ -36,16 +37,14 @@ def score_logrank(node: Node) -> None:
     cuts = node.cuts
     values = load(cuts.value, 0)
     at_risk, observed, expected, variance = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
-    size = splat(0.0)
     for i in range(node.n_rows):
         goes_left = node.projection[i] <= values
         at_risk = _add_if_left(at_risk, goes_left, node.weight[i])
-        size = _add_if_left(size, goes_left, size_of(node.weight[i]))
         observed = _add_if_left(observed, goes_left, node.y[i])
         expected += cuts.signal[i] * at_risk
         variance += cuts.variance_factor[i] * at_risk * (node.cumulative[i + 1] - at_risk)
     excess = observed - expected
-    store(cuts.left_weight, 0, size)
+    store(cuts.left_weight, 0, at_risk)
     store(cuts.left_events, 0, observed)
     store(cuts.score, 0, where(variance > 1e-10, excess * excess / variance, 0.0))
 
@@ -55,10 +54,7 @@ def score_concordance(node: Node) -> None:
     """Harrell's C or the AUC of the two sides, whichever way round is better."""
     cuts = node.cuts
     events, net_share = _sum_left(node, node.y, cuts.signal, 0, node.n_rows)
-    values, size = load(cuts.value, 0), splat(0.0)
-    for i in range(node.n_rows):
-        size = _add_if_left(size, node.projection[i] <= values, size_of(node.weight[i]))
-    store(cuts.left_weight, 0, size)
+    store(cuts.left_weight, 0, _sum_left(node, node.weight, node.weight, 0, node.n_rows)[0])
     store(cuts.left_events, 0, events)
     store(cuts.score, 0, 0.5 + net_share * where(net_share < 0.0, -0.5, 0.5))
 
@@ -85,3 +81,13 @@ def score_variance(node: Node) -> None:
     weight, deviation = _sum_left(node, node.weight, node.cuts.signal, 0, node.n_rows)
     store(node.cuts.left_weight, 0, weight)
     store(node.cuts.score, 0, deviation * deviation / (weight * (node.total - weight)))
+
+
+@kernel
+def score_with_entry(node: Node) -> None:
+    """The rule's left weight is a net one, from which late entrants have dropped out again."""
+    run(node.recipe.score_rule, node)
+    values, size = load(node.cuts.value, 0), splat(0.0)
+    for i in range(node.n_rows):
+        size = _add_if_left(size, node.projection[i] <= values, size_of(node.weight[i]))
+    store(node.cuts.left_weight, 0, size)

@@ -91,6 +91,7 @@ class Recipe(Struct):
     scan_cuts: Step  # Axis splits: fill the `Scan` along `ordered`.
     split_levels: Step  # Axis splits: search the subsets of a factor, where no order will do.
     score_cuts: Step
+    score_rule: Step  # Delayed entry: what `score_cuts` would otherwise be.
     open_cause: Step  # Competing risks: `open_node` and `find_split` for one cause.
     split_cause: Step
     find_direction: Step  # Fill `coef` for the drawn `columns`.

@@ -11,14 +11,14 @@ _MAX_ETA = 300.0  # Keeps products of a risk and a hazard finite when a fit dive
 @inlined
 def _gather_events(node: Node) -> None:
     rows, events = rows_of(node), node.events
-    at_risk, total, total_events, count = 0.0, 0.0, 0.0, 0
+    total, total_events, count = 0.0, 0.0, 0
     for i in range(node.n_rows):
         row = rows[i]
         weight, key = node.bag_weight[row], node.key[row]
         is_event = key != CENSORED
-        at_risk, total = at_risk + weight, total + size_of(weight)
+        total += weight
         total_events += weight * is_event
-        node.weight[i], node.y[i], node.cumulative[i + 1] = weight, weight * is_event, at_risk
+        node.weight[i], node.y[i], node.cumulative[i + 1] = weight, weight * is_event, total
         events.position[count], events.key[count], node.witness[count] = i, key, row
         count += is_event
     node.total, node.total_events = total, total_events
@@ -50,10 +50,20 @@ def _clear(values: Floats, count: int) -> None:
         store(values, i, splat(0.0))
 
 
+@inlined
+def _size(node: Node) -> float:
+    size = 0.0
+    for i in range(node.n_rows):
+        size += size_of(node.weight[i])
+    return size
+
+
 @kernel
 def open_survival(node: Node) -> float:
     _gather_events(node)
     _find_ties(node)
+    if node.sample.has_entry:
+        node.total = _size(node)
     limits = node.limits
     large_enough = node.total >= limits.split_min_obs
     return node.events.count if large_enough and node.total_events >= limits.split_min_events else 0

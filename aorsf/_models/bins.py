@@ -8,21 +8,26 @@ from aorsf._core.jit import LANES, Floats, Ints
 from aorsf._runtime.threads import Workers
 
 MOST_BINS = 255
-ROWS_NEVER_BINNED = 1_000
+MOST_EXACT = 1_023
+_BINS_BY_ROWS = 200
 MOST_LEVELS = 4_000  # Eight columns' bins have to fit the 16-bit codes.
 
 
 def _edges(values: Floats, n_levels: int) -> tuple[Floats, Floats]:
-    """Give each bin's lowest and highest value; bins hold about as many rows each."""
+    """Give each bin's lowest and highest value.
+
+    Most bins hold equal numbers of rows; some have equal widths, to resolve long tails.
+    """
     if n_levels:
         return np.arange(float(n_levels)), np.arange(float(n_levels))
     rising = np.sort(values)
     rising = rising[: np.searchsorted(rising, np.nan)] if not np.isnan(rising[0]) else np.zeros(1)
     starts = np.flatnonzero(np.concatenate([[True], rising[1:] != rising[:-1]]))
-    if len(starts) > MOST_BINS and len(values) > ROWS_NEVER_BINNED:
-        # Edges that a spike of tied values swallows are spread over the distinct values instead.
-        by_rows = rising[np.arange(MOST_BINS) * len(rising) // MOST_BINS]
-        chosen = np.unique(np.searchsorted(rising, by_rows))
+    if len(starts) > MOST_EXACT:
+        by_rows = rising[np.arange(_BINS_BY_ROWS) * len(rising) // _BINS_BY_ROWS]
+        by_width = np.linspace(rising[0], rising[-1], MOST_BINS - _BINS_BY_ROWS, endpoint=False)
+        chosen = np.unique(np.searchsorted(rising, np.concatenate([by_rows, by_width])))
+        # Edges that a spike or a gap swallows are spread over the distinct values instead.
         n_spare = MOST_BINS - len(chosen)
         starts = np.union1d(chosen, starts[np.arange(n_spare) * len(starts) // max(n_spare, 1)])
     return rising[starts], rising[np.append(starts[1:], len(rising)) - 1]
