@@ -11,6 +11,15 @@ from benchmarks.calls import Peer, PythonCall, Row
 from benchmarks.forests import PDX, pdx_rows
 from benchmarks.simulate import simulate
 
+# The defaults of gbm, with three splits a tree.
+LIGHTGBM = {
+    "num_leaves": 4,
+    "min_data_in_leaf": 10,
+    "bagging_fraction": 0.5,
+    "bagging_freq": 1,
+    "verbosity": -1,
+}
+
 
 def boosting_row(
     name: str,
@@ -32,16 +41,11 @@ def boosting_row(
         is_binary = data[outcome].dtype == "category"
         settings = {
             "objective": "binary" if is_binary else "l2",
-            "num_leaves": 4,
             "learning_rate": shrinkage,
-            "min_data_in_leaf": 10,
-            "bagging_fraction": 0.5,
-            "bagging_freq": 1,
             "num_threads": threads,
-            "verbosity": -1,
         }
         rows = lightgbm.Dataset(data.drop(columns=outcome), as_numbers(data[outcome]))
-        return lightgbm.train(settings, rows, n_trees)
+        return lightgbm.train(LIGHTGBM | settings, rows, n_trees)
 
     def test_rmse(predict: Callable[[Any, pd.DataFrame], Any]) -> Callable[..., float]:
         def score(fit: Any, _: pd.DataFrame) -> float:

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ import pandas as pd
 from tabulate import tabulate
 
 import aorsf
+from benchmarks.boosting import LIGHTGBM, as_numbers
 from benchmarks.calls import RCall
 from benchmarks.simulate import FORMULAS, Outcome, simulate
 
@@ -39,8 +41,8 @@ class Shape(NamedTuple):
         return np.random.default_rng(1).uniform(0.1, 3, self.n_rows) if self.is_weighted else None
 
 
-def _levels(values: pd.Series, count: int) -> pd.Categorical:
-    return pd.qcut(values, count, labels=[f"k{k}" for k in range(count)])
+def _levels(values: pd.Series, count: int) -> pd.Series:
+    return pd.qcut(values, count, labels=[f"k{k}" for k in range(count)]).cat.as_unordered()
 
 
 def _jittered(data: pd.DataFrame) -> pd.DataFrame:
@@ -55,9 +57,7 @@ SHAPES = {
     "200,000 rows": Shape("survival", n_rows=200_000),
     "200 x 20,000": Shape("binary", n_rows=200, n_columns=20_000),
     "10 classes": Shape("binary", lambda d: d.assign(y=_levels(d["x1"] + d["x9"] * d["x10"], 10))),
-    "200 levels": Shape(
-        "regression", lambda d: d.assign(x4=_levels(d["x4"], 200).cat.as_unordered())
-    ),
+    "200 levels": Shape("regression", lambda d: d.assign(x4=_levels(d["x4"], 200))),
     "binary columns": Shape("survival", lambda d: d.assign(**(d.filter(like="x") > 1) * 1)),
     "2% events": Shape("survival", lambda d: d.assign(status=d["status"] * (d.index % 25 == 0))),
     "ten times": Shape("survival", lambda d: d.assign(time=d["time"] // 61 + 1)),
@@ -135,13 +135,33 @@ def seconds(call: Callable[[], Any]) -> float:
     return statistics.median(times[1:])
 
 
-def r_aorsf_seconds(shape: Shape) -> float:
-    """R's formulas overflow the stack on 20,000 columns, and take minutes on 200,000 rows."""
+def _lightgbm(shape: Shape, data: pd.DataFrame) -> Any:
+    import lightgbm
+
+    y, n_classes = as_numbers(data["y"]), data["y"].nunique()
+    objective = {"objective": "l2" if shape.outcome == "regression" else "binary"}
+    if shape.outcome == "binary" and n_classes > 2:
+        objective = {"objective": "multiclass", "num_class": n_classes}
+    rows = lightgbm.Dataset(data.drop(columns="y"), y)
+    return lightgbm.train(LIGHTGBM | objective | {"num_threads": 1}, rows, 100)
+
+
+def peer_seconds(shape: Shape) -> dict[str, float]:
+    """R is left out of the largest two shapes, and ranger of survival, to keep the run short."""
+    data, formula, times = shape.data(), FORMULAS[shape.outcome], {}
     setup = f"weights <- {'runif(nrow(data), 0.1, 3)' if shape.is_weighted else 'NULL'}"
     settings = f"n_tree = {N_TREE}, mtry = {shape.mtry or 'NULL'}, weights = weights, n_thread = 1"
-    call = RCall("aorsf", f"orsf(data, {FORMULAS[shape.outcome]}, {settings})", "0", setup)
-    is_feasible = shape.n_rows <= N_ROWS and shape.n_columns <= 100
-    return call.measure(shape.data(), 1).seconds if is_feasible and call.installed() else np.nan
+    r_calls = [RCall("aorsf", f"orsf(data, {formula}, {settings})", "0", setup)]
+    if shape.outcome != "survival":
+        mtry = N_COLUMNS // 3 if shape.outcome == "regression" else "NULL"
+        settings = f"num.trees = {N_TREE}, mtry = {mtry}, num.threads = 1"
+        r_calls.append(RCall("ranger", f"ranger({formula}, data, {settings})", "0"))
+        if find_spec("lightgbm"):
+            times["peer: LightGBM"] = seconds(lambda: _lightgbm(shape, data))
+    for call in r_calls:
+        if shape.n_rows <= N_ROWS and shape.n_columns <= 100 and call.installed():
+            times[f"peer: {call.label}"] = call.measure(data, 1).seconds
+    return times
 
 
 def main() -> None:
@@ -152,9 +172,9 @@ def main() -> None:
                 print(name, file=sys.stderr)
                 path = Path(folder, "fit.aorsf")
                 measured[name] = {call: seconds(run) for call, run in calls(shape, path)}
-                measured[name]["R aorsf fit"] = r_aorsf_seconds(shape)
+                measured[name] |= peer_seconds(shape)
     table = pd.DataFrame(measured).sort_index(
-        key=lambda names: names == "R aorsf fit", kind="stable"
+        key=lambda names: names.str.startswith("peer"), kind="stable"
     )
     cells = (table * 1e3).map(lambda ms: "" if np.isnan(ms) else f"{ms:,.{int(ms < 10)}f}")
     print(tabulate(cells, "keys", "github", disable_numparse=True), end="\n\n")
@@ -162,7 +182,7 @@ def main() -> None:
     for name in table:
         shape = SHAPES[name]
         scale = max(shape.n_rows * shape.n_columns / (N_ROWS * N_COLUMNS), 1)
-        gaps[name] = (table[name] / table[shape.outcome] / scale).drop("R aorsf fit")
+        gaps[name] = (table[name] / table[shape.outcome] / scale).filter(regex="^(?!peer)")
     worst = pd.concat(gaps).nlargest(15).rename("over linear").round(1)
     print(
         tabulate(worst.reset_index(), ["shape", "call", "over linear"], "github", showindex=False)
