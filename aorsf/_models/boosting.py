@@ -18,11 +18,10 @@ from aorsf._models.distributions import present_classes
 from aorsf._models.folds import assign_folds
 from aorsf._models.links import LINK_TYPES, Link
 from aorsf._models.model import Model, training_of, trees_of
-from aorsf._models.oblique_settings import clamp
 from aorsf._models.readout import choose_readout
 from aorsf._models.response import Response
 from aorsf._models.tally import Sums
-from aorsf._runtime.arguments import check_memory, choice, whole_number
+from aorsf._runtime.arguments import check_memory, choice, clamp, whole_number
 from aorsf._runtime.threads import Workers
 
 _KNOTS = 400

@@ -12,8 +12,15 @@ from aorsf._core.jit import Floats, Ints
 from aorsf._design import Classes, Training
 from aorsf._models.axis import AxisRules
 from aorsf._models.growth import check_seed, count_units, sampling_units
-from aorsf._models.oblique_settings import clamp
-from aorsf._runtime.arguments import check_memory, flag, listing, nearest, number, whole_number
+from aorsf._runtime.arguments import (
+    check_memory,
+    clamp,
+    flag,
+    listing,
+    nearest,
+    number,
+    whole_number,
+)
 
 _NODE_SIZES = {"regression": 5, "classification": 1, "survival": 3}
 _SHARE_WITHOUT_REPLACEMENT = 0.632

@@ -12,7 +12,7 @@ from aorsf._models.growth import check_seeds, count_units
 from aorsf._models.readout import READERS, check_horizons
 from aorsf._models.response import Response
 from aorsf._models.statistics import StatFunction
-from aorsf._runtime.arguments import check_memory, choice, flag, number, warn, whole_number
+from aorsf._runtime.arguments import check_memory, choice, clamp, flag, number, whole_number
 
 # The first of each is the default. Values are the default `split_min_stat`.
 SPLIT_RULES = {
@@ -105,17 +105,6 @@ def check(given: Settings) -> Settings:
     check_function("oobag_fun", given.oobag_fun)
     seeds = check_seeds("tree_seeds", given.tree_seeds, checked["n_tree"])
     return replace(given, **checked, tree_seeds=seeds)
-
-
-def clamp(values: dict[str, int], limits: dict[str, int]) -> dict[str, int]:
-    """Lower what the data cannot support, with one warning, so that tuning loops go on."""
-    lowered = {
-        name: max(limit, 1) for name, limit in limits.items() if values[name] > max(limit, 1)
-    }
-    if lowered:
-        changes = ", ".join(f"{name} from {values[name]} to {to}" for name, to in lowered.items())
-        warn(f"Lowered {changes}, the most that these data allow.")
-    return values | lowered
 
 
 def _resolve_sizes(given: Settings, training: Training, response: Response) -> dict[str, int]:

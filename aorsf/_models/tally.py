@@ -90,5 +90,6 @@ class Sums:
         if not self._by_tree:
             return readout.by_column(readout.finish(self._sums, self._n_trees)[:, 0])
         if self._selection == OUT_OF_BAG and bags is not None:
+            bags = bags[: len(self._all_trees)]
             self._sums[np.unpackbits(bags, 1, len(self._x), bitorder="little").T > 0] = np.nan
         return self._sums if readout.link else readout.by_column(readout.finish(self._sums, None))

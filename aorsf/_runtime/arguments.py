@@ -110,3 +110,14 @@ def warn(message: str) -> None:
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, stacklevel=level)
+
+
+def clamp(values: dict[str, int], limits: dict[str, int]) -> dict[str, int]:
+    """Lower what the data cannot support, with one warning, so that tuning loops go on."""
+    lowered = {
+        name: max(limit, 1) for name, limit in limits.items() if values[name] > max(limit, 1)
+    }
+    if lowered:
+        changes = ", ".join(f"{name} from {values[name]} to {to}" for name, to in lowered.items())
+        warn(f"Lowered {changes}, the most that these data allow.")
+    return values | lowered

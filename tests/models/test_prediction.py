@@ -181,3 +181,9 @@ def test_clear_errors(fit, pbc):
         predict(pbc, fit)
     with pytest.raises(ValueError, match=r"would take [\d,]+ GB"):
         fit.predict(pd.concat([pbc] * 2000), pred_horizon=np.arange(2e5) / 50, pred_aggregate=False)
+
+
+def test_the_first_trees_are_a_smaller_forest(fit):
+    smaller = fit_task("survival", n_tree=7)
+    for options in ({}, {"oobag": True}, {"oobag": True, "pred_aggregate": False}):
+        assert_array_equal(fit.predict(n_trees=7, **options), smaller.predict(**options))
