@@ -4,6 +4,7 @@ docs_dir: ..
 site_dir: ../../site
 exclude_docs: |
   /config/*
+  /images/*.py
   !/config/style.css
 use_directory_urls: false  # The pages also open from disk.
 strict: true
