@@ -225,7 +225,8 @@ def perturb_trees(trial: Trial) -> float:
         _list_out_of_bag(trial, tree)
         if trial.pairs.n_rows == 0:
             continue
-        _shuffle_donors(trial, tree)
+        if trial.shuffles:  # Negation has no seeds to read.
+            _shuffle_donors(trial, tree)
         _read_leaves(trial, tree)
         _route_unperturbed(trial, tree)
         _list_uses(trial, tree)

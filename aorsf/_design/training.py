@@ -115,11 +115,11 @@ def revise(
     tree_type: str | None = KEEP,
 ) -> Training:
     """Prepare again with some arguments changed. In `formula`, `.` means what was there."""
-    weights = training.given_weights if weights is KEEP else weights
-    groups = training.given_groups if groups is KEEP else groups
     na_action = training.na_action if na_action is KEEP else na_action
     tree_type = training.tree_type if tree_type is KEEP else tree_type
     table = Table(training.source.restore(training.x) if data is None else data)
+    weights = _carried_over(training.given_weights, training, table) if weights is KEEP else weights
+    groups = _carried_over(training.given_groups, training, table) if groups is KEEP else groups
     known = tuple(dict.fromkeys(training.known_names + table.names))
     reserved = _reserved(weights, groups)
     # A column that was both the weights and a named predictor stays a predictor.
@@ -140,6 +140,13 @@ def revise(
             "pass data= as well."
         )
     return _prepare(table, parsed, weights, groups, na_action, tree_type, known, _LINEAR)
+
+
+def _carried_over(given: Any, training: Training, table: Table) -> Any:
+    """Label stored weights or groups, so that they follow their rows into a new order."""
+    if isinstance(given, np.ndarray) and len(given) == len(table.frame):
+        return pd.Series(given, training.source.index)
+    return given
 
 
 def _reserved(weights: Any, groups: Any) -> tuple[str, ...]:

@@ -8,6 +8,8 @@ import pandas as pd
 from aorsf._design.table import Table, read_array
 from aorsf._runtime.arguments import listing, nearest
 
+_LARGEST_SCALE = 1e100  # A pair of rows weighs the product of two weights, which must fit a float.
+
 
 def weight_column(weights: Any) -> tuple[str, ...]:
     """Return the name of the column that `weights` refers to, if it refers to one."""
@@ -49,6 +51,11 @@ def read_weights(weights: Any, table: Table) -> np.ndarray:
         )
     if not values.any():
         raise ValueError("weights are all zero, which leaves no rows to fit.")
+    if not 1 / _LARGEST_SCALE <= (largest := values.max()) <= _LARGEST_SCALE:
+        raise ValueError(
+            f"The largest of the weights is {largest:g}, too extreme to compute with. "
+            "Divide them all by it."
+        )
     return values
 
 

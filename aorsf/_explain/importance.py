@@ -25,7 +25,7 @@ def column_importance(
     if kind == "anova":
         if not isinstance(fit, ObliqueModel):
             raise ValueError("ANOVA importance is for oblique forests. Use permutation importance.")
-        no_splits = "No split served this cause. Fit without cause=, or use permutation importance."
+        no_splits = "No split served this cause. Fit with it as cause=, or use permutation."
         raise ValueError(no_splits if fit.control.has_p_values else NO_P_VALUES)
     seeds = fit.seeds if kind == "permute" else None
     return mean_drops(fit, seeds, workers, DEFAULT_SCORING[fit.tree_type], function)[0][:, 0]

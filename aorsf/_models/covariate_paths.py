@@ -44,6 +44,8 @@ def read_paths(fit: Model, new_data: Any, groups: Any, rows: Encoded) -> tuple[S
         training = training_of(fit, "Predicting without new_data")
         if training.subjects is None:
             raise ValueError("This forest was fitted without groups; pass new_data as well.")
+        if not np.array_equal(groups, training.given_groups):
+            raise ValueError("groups is not what the forest was fitted with; pass new_data too.")
         subjects, starts = training.subjects, training.outcome.entry  # type: ignore[union-attr]
     else:
         subjects, starts = fit.design.encode_paths(new_data, groups)

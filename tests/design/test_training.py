@@ -148,3 +148,17 @@ def test_revising_with_new_data(pbc, assert_same):
             revise(training, **changes)
     with pytest.raises(ValueError, match="each of the 100 rows"):
         revise(revise(training, weights=np.ones(276)), data=new)
+
+
+def test_stored_weights_and_groups_follow_reordered_rows(pbc):
+    weights, groups = np.arange(1.0, 277), np.arange(276) // 3
+    order = np.random.default_rng(0).permutation(276)
+    revised = revise(prepare(pbc, PLAIN, weights=weights, groups=groups), data=pbc.take(order))
+    np.testing.assert_array_equal(revised.weights, weights[order])
+    np.testing.assert_array_equal(revised.subjects.labels[revised.subjects.codes], groups[order])
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_weights_whose_products_leave_the_floats_are_refused(pbc, scale):
+    with pytest.raises(ValueError, match="Divide them all"):
+        prepare(pbc, PLAIN, weights=np.full(276, scale))

@@ -334,3 +334,11 @@ def test_random_forests_sample_subjects_too(sampsize):
     assert 0.35 < fit.err_rate.iloc[-1, 0] < 0.6
     if sampsize:
         assert_array_equal(bags[subjects.y == 1, 0].sum(axis=0), 30)
+
+
+def test_paths_of_the_training_rows_need_the_fits_groups():
+    fit = orsf(STORED, ENTRY, n_tree=2, tree_seeds=1, **ROWS)
+    assert_array_equal(fit.predict(**ROWS), fit.predict(STORED, **ROWS))
+    for other in ("typo", np.arange(150) // 2):
+        with pytest.raises(ValueError, match="not what the forest was fitted with"):
+            fit.predict(groups=other)
