@@ -21,10 +21,12 @@ from aorsf._models.bins import bin_columns
 from aorsf._models.distributions import FAMILIES, present_classes, starting_score
 from aorsf._models.growth import UNLIMITED, new_bagging, seed_each_tree
 from aorsf._models.ordering import order_rows
+from aorsf._runtime.arguments import check_memory
 from aorsf._runtime.threads import Workers, batches
 
 _WORK_PER_CALL = 30_000_000
 _ROWS_PER_COPY = 2_048
+DIVERGED = "Boosting diverged. Lower shrinkage or n_trees, or raise n_minobsinnode."
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,12 @@ class BoostSettings:
 def count_outputs(settings: BoostSettings, training: Training) -> int:
     is_multinomial = settings.distribution == "multinomial"
     return int(present_classes(training.outcome).sum()) if is_multinomial else 1
+
+
+def most_splits(settings: BoostSettings, n_train: int) -> int:
+    """Every split adds a leaf of at least `n_minobsinnode` bagged rows."""
+    n_leaves = int(settings.bag_fraction * n_train) // settings.n_minobsinnode
+    return min(settings.interaction_depth, max(n_leaves, 1))
 
 
 def _in_column_order(x: Floats, rows: Ints) -> Floats:
@@ -87,7 +95,7 @@ class BoostRun:
     ) -> None:
         self._training, self._settings = training, settings
         self._n_outputs = count_outputs(settings, training)
-        self._n_splits = min(settings.interaction_depth, len(train))
+        self._n_splits = most_splits(settings, len(train))
         self._n_nodes = 3 * self._n_splits + 1
         self._out, family = self._new_trees(), FAMILIES[settings.distribution]
         self.train, self.held_out = self._new_rows(train), self._new_rows(held_out)
@@ -156,6 +164,8 @@ class BoostRun:
         bins = bin_columns(x, n_levels, workers)
         bins.is_weighted = bool((weights != 1).any())
         bins.width = (2 * len(bins.lowest) // LANES + 1) * LANES * (1 + bins.is_weighted)
+        request = f"A tree of {self._n_splits:,} splits"
+        check_memory(self._n_nodes * bins.width, request, "Lower interaction_depth.")
         bins.histograms = floats(self._n_nodes, bins.width)
         bins.update(best_gain=floats(self._n_nodes), best_column=ints(self._n_nodes))
         most_bins = int(np.diff(bins.first_bin).max())
@@ -189,6 +199,8 @@ class BoostRun:
         for rounds in batches(0, self._settings.n_trees, _WORK_PER_CALL // work):
             self._boost.stop_round = rounds.stop
             run_rounds(self._boost)
+            if not np.isfinite(self.train.score).all():
+                raise ValueError(DIVERGED)
             yield len(rounds)
 
     def trees(self) -> Trees:

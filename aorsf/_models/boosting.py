@@ -10,10 +10,10 @@ import pandas as pd
 from aorsf._core.jit import Floats
 from aorsf._core.traverse import ALL_ROWS
 from aorsf._core.trees import Trees, count_trees, first_trees
-from aorsf._design import Survival, Training, outcome_rows
+from aorsf._design import Classes, Survival, Training, outcome_rows
 from aorsf._models.axis import count_levels
 from aorsf._models.bins import MOST_LEVELS
-from aorsf._models.boost_run import BoostRun, BoostSettings, count_outputs
+from aorsf._models.boost_run import DIVERGED, BoostRun, BoostSettings, count_outputs, most_splits
 from aorsf._models.distributions import present_classes
 from aorsf._models.folds import assign_folds
 from aorsf._models.links import LINK_TYPES, Link
@@ -21,10 +21,11 @@ from aorsf._models.model import Model, training_of, trees_of
 from aorsf._models.readout import choose_readout
 from aorsf._models.response import Response
 from aorsf._models.tally import Sums
-from aorsf._runtime.arguments import check_memory, choice, clamp, whole_number
+from aorsf._runtime.arguments import check_memory, choice, clamp, listing, whole_number
 from aorsf._runtime.threads import Workers
 
 _KNOTS = 400
+_LARGEST_LOG_RISK = 300.0  # The Cox kernel clips scores here, so a larger one was not fitted.
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -95,6 +96,9 @@ def _breslow_hazard(model: BoostedModel) -> Floats:
     link, workers = choose_readout(model, "link"), model.workers.quiet
     score = Sums(model, training.x, link, ALL_ROWS).add(workers).values()[:, 0]
     score += 0 if training.offset is None else training.offset
+    if np.abs(score).max() > _LARGEST_LOG_RISK:
+        remedy = "" if training.offset is None else " Or centre the offset() near 0."
+        raise ValueError(DIVERGED + remedy)
     weights = training.weights.copy()
     weights[_count_training_rows(model.settings, len(score)) :] = 0
     reached = np.searchsorted(times, outcome.time, side="right")
@@ -119,7 +123,7 @@ def _fit_to_data(settings: BoostSettings, training: Training) -> BoostSettings:
             f"gbm() takes factors of up to {MOST_LEVELS:,} levels, and "
             f"{training.design.columns[n_levels.argmax()].name!r} has more. Merge some."
         )
-    n_nodes = 3 * min(settings.interaction_depth, n_train) + 1
+    n_nodes = 3 * most_splits(settings, n_train) + 1
     size = 6 * n_nodes * settings.n_trees * count_outputs(settings, training)
     check_memory(size, f"{settings.n_trees:,} trees", "Lower n_trees.")
     least = clamp({"n_minobsinnode": settings.n_minobsinnode}, {"n_minobsinnode": n_bagged // 2})
@@ -136,6 +140,13 @@ def _partitions(settings: BoostSettings, training: Training) -> list[tuple[Any, 
         outcome = outcome_rows(training.outcome, train) if is_stratified else None
         folds = assign_folds(len(train), settings.cv_folds, settings.seed, outcome)
         partitions += [(train[folds != k], train[folds == k]) for k in range(settings.cv_folds)]
+    if isinstance(training.outcome, Classes):
+        codes, levels = training.outcome.codes, training.outcome.levels
+        if absent := [levels[k] for k in np.setdiff1d(codes, codes[train])]:
+            raise ValueError(
+                f"The leading rows that train_fraction takes have no {listing(absent)}. "
+                "Shuffle the rows first."
+            )
     if isinstance(training.outcome, Survival):
         status = training.outcome.status
         if any(len(part) and not status[part].any() for pair in partitions for part in pair):

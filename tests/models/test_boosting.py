@@ -212,3 +212,21 @@ def test_bad_settings(formula, settings, message):
 def test_only_boosting_takes_an_offset():
     with pytest.raises(ValueError, match="Only gbm"):
         aorsf.orsf(aorsf.penguins, "body_mass_g ~ sex + offset(year)")
+
+
+def test_a_huge_depth_takes_only_the_room_that_the_leaves_allow():
+    x = np.random.default_rng(0).normal(size=(100_000, 30))
+    settings = {"x": x, "y": x[:, 0], "n_trees": 1, "n_minobsinnode": 5_000, "seed": 1}
+    huge, enough = (gbm(interaction_depth=depth, **settings) for depth in (10**6, 9))
+    assert_array_equal(huge.predict(x[:100]), enough.predict(x[:100]))
+
+
+def test_a_class_that_train_fraction_leaves_out_is_named():
+    with pytest.raises(ValueError, match=r"no 'Gentoo'\. Shuffle"):
+        gbm(aorsf.penguins.sort_values("species"), "species ~ .", train_fraction=0.6)
+
+
+def test_divergence_is_an_error_and_never_a_missing_risk():
+    settings = {"shrinkage": 2, "n_trees": 500, "interaction_depth": 6, "n_minobsinnode": 2}
+    with pytest.raises(ValueError, match="diverged"):
+        gbm(aorsf.pbc_orsf, "Surv(time, status) ~ . - id", seed=1, **settings)
