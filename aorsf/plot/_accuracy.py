@@ -15,6 +15,8 @@ from aorsf._models.survival_metrics import SurvivalScorer
 from aorsf._runtime.arguments import public, whole_number
 from aorsf.plot import _style as style
 
+_SIZE = (5.2, 5.0)
+
 
 class _Curve(NamedTuple):
     label: str
@@ -50,8 +52,9 @@ def _curves(rows: HeldOut, pred_horizon: Any, class_: Any, picture: str) -> list
 
 
 def _square(ax: Axes | None, rows: HeldOut, **labels: str) -> Axes:
-    ax = style.axes(ax, (5.2, 5.0))
-    ax.axline((0, 0), (1, 1), color=style.GREY, linestyle=":", linewidth=1)
+    ax = style.axes(ax, _SIZE)
+    if not any(line.get_gid() == "diagonal" for line in ax.lines):
+        ax.axline((0, 0), (1, 1), color=style.GREY, linestyle=":", linewidth=1, gid="diagonal")
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal", **labels)
     response, title = rows.fit.response, "Out of bag" if rows.frame is None else "New data"
     if response.causes:
@@ -75,6 +78,7 @@ def roc(
     weights: Any = None,
     pred_start: Any = None,
     na_action: str | None = None,
+    label: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the ROC curve of each class against the rest, or of each horizon.
@@ -87,8 +91,10 @@ def roc(
         As in `evaluate`, whose ``"auc"`` is the area under a curve.
     class_ : optional
         One class to draw; by default the second of two, or else all.
+    label : str, optional
+        The model's name in the legend.
     ax : Axes, optional
-        Where to draw.
+        Where to draw. ROC curves that are already there keep their colours and legend entries.
 
     Returns
     -------
@@ -109,17 +115,22 @@ def roc(
     if np.isnan(areas).any():
         label = curves[int(np.isnan(areas).argmax())].label
         raise ValueError(f"A ROC curve needs both cases and controls, and {label} has one kind.")
-    ax = _square(ax, rows, xlabel="1 - specificity", ylabel="Sensitivity")
-    entries = []
-    for curve, area, color in zip(curves, areas, style.colors(len(curves)), strict=True):
+    ax = style.axes(ax, _SIZE)
+    lines, title = [line for line in ax.lines if line.get_gid() == "roc"], ax.get_title()
+    _square(ax, rows, xlabel="1 - specificity", ylabel="Sensitivity")
+    if lines and title != ax.get_title():
+        ax.set_title("")  # No one title describes both.
+    colors = style.colors(len(lines) + len(curves))[len(lines) :]
+    for curve, area, color in zip(curves, areas, colors, strict=True):
         ranks, _ = dense_ranks(-curve.predicted)
         x, y = (
             np.bincount(ranks + 1, curve.weights * members).cumsum()
             for members in (~curve.is_case, curve.is_case)
         )
-        line = ax.plot(x / x[-1], y / y[-1], color=color, linewidth=1.8)[0]
-        entries.append((line, f"{curve.label} (AUC {area:.3f})"))
-    style.legend(ax, entries, _legend_title(fit))
+        name = f"{curve.label} (AUC {area:.3f})"
+        name = name if label is None else f"{label}: {name}"
+        lines += ax.plot(x / x[-1], y / y[-1], color=color, linewidth=1.8, gid="roc", label=name)
+    style.legend(ax, [(line, line.get_label()) for line in lines], _legend_title(fit))
     return ax
 
 

@@ -38,3 +38,13 @@ def test_errors_name_the_cause(fits):
         plot.roc(fits["survival"], pred_horizon=1)
     with pytest.raises(ValueError, match="earlier pred_horizon"):
         plot.calibration(fits["survival"], pred_horizon=9000)
+
+
+def test_roc_overlays_several_fits(legend_of):
+    data, ax, expected = aorsf.penguins, None, []
+    for name, fitter in {"_tree": aorsf.rpart, "boosted": aorsf.gbm}.items():
+        fit = fitter(data, "sex ~ .", seed=1)
+        ax = plot.roc(fit, data, label=name, ax=ax)
+        expected.append(f"{name}: male (AUC {fit.evaluate(data, metrics='auc').value[0]:.3f})")
+    assert legend_of(ax) == expected
+    assert len({line.get_color() for line in ax.lines}) == len(ax.lines) == 3
