@@ -28,7 +28,7 @@ def read_subjects(groups: Any, table: Table, rows: Any = slice(None)) -> Subject
     )
 
 
-def _looks_like_intervals(outcome: Survival, entry: np.ndarray) -> bool:
+def looks_like_intervals(outcome: Survival, entry: np.ndarray) -> bool:
     """Whether many rows start where a censored one stops, beyond what coarse times explain."""
     censored, enough = outcome.status == 0, max(_FEWEST_LINKS, len(entry) / 20)
     starts, stops = entry[entry > entry.min()], outcome.time[censored]
@@ -66,7 +66,7 @@ def check_intervals(outcome: Outcome, subjects: Subjects | None, index: pd.Index
         return
     check_not_empty(outcome, index)
     if subjects is None:
-        if _looks_like_intervals(outcome, outcome.entry):
+        if looks_like_intervals(outcome, outcome.entry):
             raise ValueError(
                 "These rows look like consecutive intervals of the same subjects: many start where "
                 "another stops. Sampling them apart would flatter every out-of-bag figure, so name "

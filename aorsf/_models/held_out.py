@@ -10,7 +10,7 @@ import pandas as pd
 
 from aorsf._core.jit import Floats
 from aorsf._design import Outcome, Survival, as_days, outcome_rows
-from aorsf._design.subjects import check_not_empty
+from aorsf._design.subjects import check_not_empty, looks_like_intervals
 from aorsf._design.table import Table, complete_rows, find_missing
 from aorsf._design.weights import read_weights
 from aorsf._models.model import Model, training_of, trees_of
@@ -82,6 +82,13 @@ def _read_new_rows(
     frame = table.frame if kept.all() else table.frame.iloc[kept]
     outcome = fit.design.encode_outcome(frame)
     check_not_empty(outcome, frame.index)
+    if isinstance(outcome, Survival) and outcome.entry is not None:
+        is_grouped = fit.response.n_subjects is not None
+        if not is_grouped and looks_like_intervals(outcome, outcome.entry):
+            raise ValueError(
+                "new_data looks like consecutive intervals of the same subjects, and this forest "
+                "was fitted to one row a subject. Evaluate one row a subject, or fit with groups."
+            )
     return frame, outcome, weights[kept]
 
 

@@ -70,10 +70,20 @@ def _same_labels(first: pd.Index, second: pd.Index) -> bool:
     )
 
 
+def _mostly_unchanged(fit: Model, x: Floats) -> bool:
+    """Labels alone would pass any frame with the default index. Some terms may be edited."""
+    own = training_of(fit, "Checking that new_data is the training data").x
+    if x is own:
+        return True
+    differs = ((x != own) & ~(np.isnan(x) & np.isnan(own))).any(axis=0)
+    terms = [column.term for column in fit.design.columns]
+    return 2 * len({terms[j] for j in np.flatnonzero(differs)}) <= len(set(terms))
+
+
 def _out_of_bag(fit: Model, rows: Encoded) -> int:
     bags_of(fit, "An out-of-bag prediction")
     predicted = rows.index if rows.complete is None else rows.index[rows.complete]
-    if not _same_labels(predicted, fit.index):
+    if not (_same_labels(predicted, fit.index) and _mostly_unchanged(fit, rows.x)):
         raise ValueError(
             "oobag=True applies only to the training rows, in their order, and new_data has "
             "others. Leave new_data out."

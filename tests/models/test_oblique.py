@@ -274,8 +274,8 @@ def test_train_and_update(pbc):
 def test_without_the_data_a_fit_still_predicts(pbc):
     fit = fit_task("survival", attach_data=False, importance="negate")
     assert fit.predict(pbc).equals(fit_task("survival").predict(pbc))
-    assert fit.predict(pbc, oobag=True).equals(fit.pred_oobag)
-    for call in (fit.predict, fit.orsf_update):
+    assert fit.pred_oobag.equals(fit_task("survival").pred_oobag)
+    for call in (fit.predict, fit.orsf_update, lambda: fit.predict(pbc, oobag=True)):
         with pytest.raises(ValueError, match="attach_data=True"):
             call()
 

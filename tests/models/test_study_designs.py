@@ -342,3 +342,9 @@ def test_paths_of_the_training_rows_need_the_fits_groups():
     for other in ("typo", np.arange(150) // 2):
         with pytest.raises(ValueError, match="not what the forest was fitted with"):
             fit.predict(groups=other)
+
+
+def test_intervals_are_not_scored_as_if_each_were_a_subject():
+    fit = orsf(delayed_entry(500)[0], "Surv(start, stop, event) ~ .", n_tree=5)
+    with pytest.raises(ValueError, match="consecutive intervals"):
+        fit.evaluate(changing_covariate(100)[1], pred_horizon=3)

@@ -214,7 +214,7 @@ def test_without_data(name, path, reload):
     assert_same(fit.orsf_pd_new(spec, new), loaded.orsf_pd_new(spec, new))
     with pytest.raises(ValueError, match="save it with data=True"):
         loaded.predict()
-    with pytest.raises(ValueError, match="data=False"):
+    with pytest.raises(ValueError, match="data=False" if fit.is_bagged else "no bags"):
         loaded.predict(new, oobag=True)
 
 
