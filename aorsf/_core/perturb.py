@@ -167,7 +167,8 @@ def _copy_changers(trial: Trial, tree: int, column: int) -> None:
             first = trial.run_start[number] + i
             for lane in range(LANES):
                 is_new = (changing >> lane) & (trial.last_column[first + lane] != column)
-                places[count], count = first + lane, count + is_new
+                # The next traversal reads leftovers as rows, so a spare lane has to leave a 0.
+                places[count], count = is_new * (first + lane), count + is_new
                 trial.last_column[first + lane] += is_new * (
                     column - trial.last_column[first + lane]
                 )

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 import aorsf
 from aorsf import combine, na_roughfix, orsf, random_forest
 from aorsf._core.trees import BY_LEVEL, count_leaves
+from aorsf._explain import perturbation
 from tests.explain.test_dependence import check_against_slow
 from tests.support import DATA, TASKS, brute_force_c, donor_rows, in_bag, same_trees, task
 
@@ -238,3 +239,16 @@ def test_combine_refuses_what_does_not_fit():
             combine(fit, other)
     with pytest.raises(TypeError, match="all from orsf"):
         combine(fit, orsf(*task("binary"), n_tree=2))
+
+
+def test_importance_leaves_only_real_rows_for_the_traversal_to_read(monkeypatch):
+    trials, new_trial = [], perturbation._new_trial
+
+    def record(*arguments):
+        trials.append(new_trial(*arguments))
+        return trials[-1]
+
+    monkeypatch.setattr(perturbation, "_new_trial", record)
+    data = {"x": [0.0, 1.0, 2.0, 3.0], "y": list("aabb")}
+    random_forest(data, "y ~ x", ntree=20, importance=True, replace=False, seed=1)
+    assert max(trial.walk.rows.max() for trial in trials) < 4
