@@ -35,6 +35,7 @@ class Boost(Struct):
 
     distribution: int
     alpha: float
+    highest_score: float  # Poisson only.
     shrinkage: float
     n_outputs: int
     round: int

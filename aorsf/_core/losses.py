@@ -15,7 +15,7 @@ from aorsf._core.boost_state import (
 from aorsf._core.jit import Floats, Ints, inlined, kernel, rest
 from aorsf._core.sort import sort_by
 
-_POISSON_LIMIT = 19.0
+POISSON_LIMIT = 19.0
 
 
 @inlined
@@ -121,8 +121,8 @@ def fit_poisson_leaves(boost: Boost) -> None:
                 max(highest, train.score[members[i]]),
             )
         # The bounds stop a leaf from running away, but never push it.
-        step = min(step, max(_POISSON_LIMIT - highest, 0.0))
-        boost.step[number] = max(step, min(-_POISSON_LIMIT - lowest, 0.0))
+        step = min(step, max(boost.highest_score - highest, 0.0))
+        boost.step[number] = max(step, min(-POISSON_LIMIT - lowest, 0.0))
 
 
 @inlined

@@ -74,7 +74,7 @@ def as_frame(data: Any, argument: str = "data") -> pd.DataFrame:
         data = {column.name: column for column in data.get_columns()}
     if not isinstance(data, Mapping):
         raise TypeError(
-            f"{argument} must be a pandas or polars data frame, a dict of columns or a matrix, "
+            f"{argument} must be a pandas or polars data frame, a dict of columns or a 2-D array, "
             f"not {type(data).__name__}."
         )
     columns = {k: _from_polars(v) if _is_polars(v, "Series") else v for k, v in data.items()}

@@ -10,6 +10,7 @@ from aorsf._core.boost import run_rounds
 from aorsf._core.boost_state import Boost, Rows
 from aorsf._core.grow import grow_trees
 from aorsf._core.jit import LANES, Floats, Ints
+from aorsf._core.losses import POISSON_LIMIT
 from aorsf._core.scratch import floats, ints
 from aorsf._core.state import Bagging, Limits, Node, Oblique, Recipe, Sample
 from aorsf._core.traverse import ALL_ROWS
@@ -117,6 +118,7 @@ class BoostRun:
             rows=self.train,
             distribution=family.code,
             alpha=settings.alpha,
+            highest_score=max(POISSON_LIMIT, np.log1p(np.abs(y).max()) + 1),
             shrinkage=settings.shrinkage,
             n_outputs=self._n_outputs,
             oob_gain=self.oob_gain,

@@ -230,3 +230,9 @@ def test_divergence_is_an_error_and_never_a_missing_risk():
     settings = {"shrinkage": 2, "n_trees": 500, "interaction_depth": 6, "n_minobsinnode": 2}
     with pytest.raises(ValueError, match="diverged"):
         gbm(aorsf.pbc_orsf, "Surv(time, status) ~ . - id", seed=1, **settings)
+
+
+def test_counts_above_the_usual_limit_on_the_score():
+    x = simulate("regression", 300).drop(columns="y")
+    fit = gbm(x=x, y=np.round(np.exp(21 + 0.1 * x.x0)), distribution="poisson", seed=1)
+    assert fit.predict(x).corr(x.x0) > 0.97
