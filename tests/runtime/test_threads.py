@@ -14,7 +14,6 @@ from tests.support import FORMULAS, fit_task, oob_stat, simulate
 
 @pytest.mark.parametrize("n_thread", [1, 2])
 @pytest.mark.parametrize("method", ["glm", lambda x, y, w: x[0]])
-@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_ctrl_c_stops_a_long_fit_and_leaves_the_previous_one(n_thread, method):
     control = orsf_control("survival", method)
     fit = orsf(simulate("survival", 5_000), FORMULAS["survival"], n_tree=2, control=control)
