@@ -144,8 +144,8 @@ def gbm(
     data : DataFrame
         `data` and `formula` may swap places.
     formula : str
-        An R formula. A term such as ``offset(log(exposure))`` is added to the score in
-        training; as in R, predictions leave it out.
+        An R formula. A term such as ``offset(log(exposure))`` is added to the score. As in R,
+        predictions of type ``"link"`` and ``"response"`` leave it out; all others include it.
     x, y : optional
         Predictors and outcome, in place of `data` and `formula`.
     distribution : str or dict, optional

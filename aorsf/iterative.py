@@ -1,6 +1,7 @@
 """Fit iterative random forests, which find stable, signed, high-order interactions."""
 
 import math
+from concurrent.futures import Executor
 from dataclasses import fields, replace
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 from aorsf._design import Training, prepare, read_inputs
 from aorsf._display import iterative as display
 from aorsf._models.assessment import read_test_rows
+from aorsf._models.executors import check_executor
 from aorsf._models.forest_settings import ForestSettings, settle
 from aorsf._models.growth import check_seed
 from aorsf._models.interaction_search import Search, read_rit_param
@@ -156,6 +158,7 @@ def irf(
     seed: int | None = None,
     n_thread: int = 0,
     verbose_progress: bool | None = None,
+    executor: Executor | None = None,
 ) -> IterativeForest:
     """Fit an iterative random forest for classification or regression.
 
@@ -192,7 +195,7 @@ def irf(
         Whether leaves are weighed by their out-of-bag rows alone.
     scale : {"difference", "log"}
         Whether ``cpe``, ``fsd`` and ``mip`` are differences, or logs of ratios as in R.
-    weights, nodesize, maxnodes, na_action, seed, n_thread, verbose_progress : optional
+    weights, nodesize, maxnodes, na_action, seed, n_thread, verbose_progress, executor : optional
         As in `random_forest`.
 
     Returns
@@ -210,6 +213,7 @@ def irf(
     0  X1+_X2-        1.0
     """
     workers, seed = Workers().overridden(n_thread, verbose_progress), check_seed("seed", seed)
+    check_executor(executor)
     data, formula = read_inputs(data, formula, x, y)
     training = prepare(data, formula, weights=weights, na_action=na_action, style=STYLE)
     check_has_sides(training.outcome.tree_type, "irf")
@@ -239,7 +243,7 @@ def irf(
         _check_both_classes(search, training)
     kept, errors = {}, list[float]()
     with Job("Growing forests", n_iter + is_searched * search.n_bootstrap, workers) as job:
-        forests = iterate(RandomForest, training, settings, seed, job.part(1.0))
+        forests = iterate(RandomForest, training, settings, seed, job.part(1.0), executor)
         for iteration, (forest, grew_it) in zip(range(1, n_iter + 1), forests, strict=False):
             forest.workers, forest.test_rows = workers, test_rows
             errors.append(forest.out_of_bag.error or 0.0)
@@ -249,7 +253,7 @@ def irf(
                 selected, chances = forest, grew_it
             if iteration in returned:
                 kept[iteration] = forest
-        table = search_interactions(selected, search, seed, job) if is_searched else None
+        table = search_interactions(selected, search, seed, job, executor) if is_searched else None
     names = [column.name for column in training.design.columns]
     return IterativeForest(
         **{field.name: getattr(selected, field.name) for field in fields(selected)},

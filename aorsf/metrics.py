@@ -20,6 +20,7 @@ def evaluate(
     weights: Any = None,
     pred_start: Any = None,
     na_action: str | None = None,
+    censoring: str = "scored",
 ) -> pd.DataFrame:
     """Score a model on new rows, or a forest on its out-of-bag rows.
 
@@ -47,6 +48,9 @@ def evaluate(
         Score the risks given survival to this time, among the rows that outlast it.
     na_action : str, optional
         As in `predict`, without ``"pass"``. ``"omit"`` also drops rows that have no outcome.
+    censoring : {"scored", "training"}
+        Whose censoring the survival metrics correct for. ``"training"``, as is usual with
+        scikit-survival, is right only if the scored rows were followed in the same way.
 
     Returns
     -------
@@ -64,7 +68,13 @@ def evaluate(
     1      brier        1825.0    0.1
     """
     rows = HeldOut.of(
-        fit, new_data, cause=cause, weights=weights, pred_start=pred_start, na_action=na_action
+        fit,
+        new_data,
+        cause=cause,
+        weights=weights,
+        pred_start=pred_start,
+        na_action=na_action,
+        censoring=censoring,
     )
     scores = rows.scores(choose_metrics(fit, metrics), rows.horizons(pred_horizon))
     return pd.DataFrame(scores, columns=["metric", "pred_horizon", "value"])

@@ -10,10 +10,11 @@ import pandas as pd
 from aorsf._design import data_and_formula, prepare, revise
 from aorsf._display import oblique as display
 from aorsf._display.html import facts_html
-from aorsf._explain.importance import column_importance, ranked
+from aorsf._explain.importance import record_importance
 from aorsf._explain.selection import orsf_vs
 from aorsf._models.control import Control
 from aorsf._models.executors import check_executor
+from aorsf._models.growth import seed_each_tree
 from aorsf._models.model import detach_data, training_of
 from aorsf._models.oblique import ObliqueModel, check_oblique, grow
 from aorsf._models.oblique_settings import Settings, check
@@ -26,12 +27,9 @@ _SETTINGS = [field.name for field in fields(Settings)]
 
 
 def _trained(untrained: "ObliqueForest", executor: Executor | None = None) -> "ObliqueForest":
-    fit, settings = grow(untrained, executor), untrained.settings
-    if settings.importance != "none":
-        by_column = column_importance(fit, settings.importance, settings.oobag_fun, fit.workers)
-        fit.column_importance[settings.importance] = by_column
-        fit.importance = ranked(fit, by_column, settings.importance, settings.group_factors)
-    if not settings.attach_data:
+    fit = grow(untrained, executor)
+    record_importance(fit)
+    if not fit.settings.attach_data:
         detach_data(fit)
     return fit
 
@@ -43,13 +41,17 @@ def _overwrite(fit: "ObliqueForest", finished: "ObliqueForest") -> "ObliqueFores
 
 
 @public
-def orsf_train(fit: "ObliqueForest", *, executor: Executor | None = None) -> "ObliqueForest":
+def orsf_train(
+    fit: "ObliqueForest", attach_data: bool | None = None, *, executor: Executor | None = None
+) -> "ObliqueForest":
     """Grow the trees of a forest that was specified with ``no_fit=True``.
 
     Parameters
     ----------
     fit : ObliqueForest
         It is trained in place, as in R.
+    attach_data : bool, optional
+        As in `orsf`; by default as the forest was specified.
     executor : concurrent.futures.Executor, optional
         As in `orsf`.
 
@@ -67,7 +69,11 @@ def orsf_train(fit: "ObliqueForest", *, executor: Executor | None = None) -> "Ob
     """
     check_oblique(fit)
     check_executor(executor)
-    return _overwrite(fit, _trained(fit, executor))
+    changes: dict[str, Any] = {}
+    if attach_data is not None:
+        changes["attach_data"] = flag("attach_data", attach_data)
+    given, settings = replace(fit.given, **changes), replace(fit.settings, **changes)
+    return _overwrite(fit, _trained(replace(fit, given=given, settings=settings), executor))
 
 
 @public
@@ -160,6 +166,9 @@ def orsf_update(
     in_place = flag("modify_in_place", modify_in_place)
     no_fit = fit.trees is None if no_fit is None else flag("no_fit", no_fit)
     inputs = {name: changes.pop(name) for name in ("data", "weights", "groups") if name in changes}
+    if "n_tree" in changes and isinstance(seeds := fit.given.tree_seeds, tuple):
+        n_tree = whole_number("n_tree", changes["n_tree"], 1)
+        changes.setdefault("tree_seeds", (*seeds, *seed_each_tree(seeds[0], n_tree))[:n_tree])
     given = check(replace(fit.given, **changes))
     training = revise(
         training_of(fit, "orsf_update()"),
@@ -169,6 +178,8 @@ def orsf_update(
         **inputs,
     )
     updated = ObliqueForest.specify(training, given)
+    if fit.tuning and {*changes, *inputs}.isdisjoint(["data", *fit.tuning.table]):
+        updated.tuning = fit.tuning  # The same rows still chose these settings.
     updated = updated if no_fit else _trained(updated, executor)
     return _overwrite(fit, updated) if in_place else updated
 

@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from aorsf._design.table import Table, as_frame, join_outcome
+from aorsf._design.table import Table, as_frame, with_outcome
 from aorsf._design.weights import read_weights
-from aorsf._models.assessment import read_test_rows
+from aorsf._models.assessment import code_outcome
 from aorsf._models.control import Control, orsf_control
 from aorsf._models.model import training_of
 from aorsf._models.ordering import order_rows
@@ -33,19 +33,6 @@ __all__ = [
     "ObliqueSurvivalForest",
     "StepFunction",
 ]
-_FEW_COLUMNS = 98  # From 100, pandas may warn that inserting one more is slow.
-
-
-def _with_outcome(frame: pd.DataFrame, columns: list[Any]) -> tuple[pd.DataFrame, str]:
-    """Inserting is several times cheaper than joining, which shows in a small fit."""
-    names, labels = ["y", "event"][: len(columns)], frame.columns.tolist()
-    is_plain = len(labels) < _FEW_COLUMNS and not any(name in labels for name in names)
-    if not is_plain or len(columns[0]) != len(frame):
-        return join_outcome(frame, pd.DataFrame(dict(enumerate(columns))))
-    data = frame.copy(deep=False)
-    for name, values in zip(names, columns, strict=True):
-        data.insert(data.shape[1], name, values)
-    return data, f"{' + '.join(names)} ~ ."
 
 
 def _by_position(values: Any) -> np.ndarray | None:
@@ -144,7 +131,7 @@ class _ObliqueEstimator(BaseEstimator):
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
         arguments, frame = self._arguments(), self._frame(X, reset=True)
-        data, formula = _with_outcome(frame, self._outcome(y))
+        data, formula = with_outcome(frame, self._outcome(y))
         self._columns: pd.Index = frame.columns
         self.forest_: ObliqueForest = orsf(
             data, formula, weights=_by_position(sample_weight), **arguments
@@ -337,10 +324,9 @@ class ObliqueSurvivalForest(_ObliqueEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Give Harrell's C of `predict`; NaN if no two rows can be compared."""
         risk, frame = self.predict(X), self._frame(X, reset=False)
-        outcome = pd.DataFrame(dict(enumerate(self._outcome(y))))
-        rows: Any = read_test_rows(training_of(self.forest_, "score"), frame, outcome)
+        outcome = code_outcome(self.forest_.design, *with_outcome(frame, self._outcome(y)))
         weights = read_weights(_by_position(sample_weight), Table(frame))
-        return harrell_c(order_rows(rows.outcome), weights, risk)
+        return harrell_c(order_rows(outcome), weights, risk)
 
     @property
     def oob_score_(self) -> float:

@@ -39,7 +39,8 @@ def test_survival_equals_scikit_survival_and_risk_regression(name, monkeypatch):
     data = pd.DataFrame({key: case[key] for key in ("time", "status")}).assign(x=lambda d: d.index)
     fit = orsf(data[:150], "Surv(time, status, censored=0) ~ x", n_tree=1)
     predicting(monkeypatch, pd.DataFrame(case["risk"], columns=np.array(case["horizons"], float)))
-    ours = values(fit, data[-150:], case["horizons"])
+    censoring = "scored" if name == "competing" else "training"
+    ours = values(fit, data[-150:], case["horizons"], censoring=censoring)
     for metric in set(case) & set(ours.index):
         assert_allclose(ours[metric], case[metric], atol=1e-9, err_msg=metric)
     assert {"auc", "brier"} < set(case)
@@ -118,12 +119,28 @@ def test_late_times_are_no_error():
     assert values(fit, data, 9000)[["auc", "brier"]].isna().all()  # Nobody is followed so long.
 
 
-def test_without_training_rows_the_test_rows_give_the_weights():
-    with_data, without = fit_task("survival"), fit_task("survival", attach_data=False)
-    assert_allclose(values(without, aorsf.pbc_orsf), values(with_data, aorsf.pbc_orsf))
-    assert (
-        values(without, aorsf.pbc_orsf[:99]).brier != values(with_data, aorsf.pbc_orsf[:99]).brier
+def test_a_cohort_with_more_censoring_gets_its_true_score():
+    def cohort(n_rows, mean_follow_up):
+        rng = np.random.default_rng(n_rows)
+        x = rng.normal(size=n_rows)
+        event, censor = rng.exponential(np.exp(-x)), rng.exponential(mean_follow_up, n_rows)
+        rows = {"x": x, "time": np.minimum(event, censor), "status": event <= censor}
+        return pd.DataFrame(rows), event <= 1
+
+    (train, _), (test, died) = cohort(500, 20), cohort(4000, 1)
+    fit = orsf(train, "Surv(time, status) ~ x", n_tree=30, tree_seeds=1)
+    truth = ((fit.predict(test, pred_horizon=1)[1] - died) ** 2).mean()
+    assert values(fit, test, 1).brier == pytest.approx(truth, abs=0.012)
+    assert values(fit, test, 1, censoring="training").brier < 0.6 * truth
+
+
+def test_a_class_with_no_rows_leaves_the_brier_score_of_two_as_it_is():
+    data = aorsf.penguins.query("species != 'Gentoo'")
+    declared, plain = (
+        values(orsf(rows, "species ~ .", n_tree=20, tree_seeds=1)).brier
+        for rows in (data, data.astype({"species": object}))
     )
+    assert declared == pytest.approx(plain, rel=0.3)
 
 
 def test_each_cause_is_scored():

@@ -20,14 +20,15 @@ def test_the_best_of_the_real_out_of_bag_scores_is_refitted(name):
     assert fit.tuning is None
 
 
-def test_the_printout_warns_until_the_forest_changes():
+def test_the_printout_warns_while_the_same_rows_chose_the_settings():
     tuned = fit_task("survival", no_fit=True).orsf_tune(pd.DataFrame({"mtry": [2, 4]}), n_tree=10)
     assert tuned.n_tree == 25
     assert "optimistic" in repr(tuned)
     assert "optimistic" in tuned._repr_html_()
     other = tuned.orsf_update(tree_seeds=2)
-    assert "optimistic" not in repr(other)
-    assert combine(tuned, other).tuning is None
+    assert "optimistic" in repr(other)
+    assert "optimistic" in repr(combine(tuned, other))
+    assert "optimistic" not in repr(tuned.orsf_update(mtry=3))
 
 
 @pytest.mark.parametrize(

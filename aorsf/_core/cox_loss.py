@@ -6,7 +6,17 @@ from aorsf._core.boost_state import Boost, Rows
 from aorsf._core.jit import LANES, inlined, kernel, lane_numbers, run, store, where
 from aorsf._core.state import Node
 
-ALL_ROWS, OUT_OF_BAG, IN_BAG = range(3)
+ALL_ROWS, OUT_OF_BAG, IN_BAG, IN_FITTED_LEAF = range(4)
+
+
+@inlined
+def _is_selected(boost: Boost, row: int, selection: int) -> bool:
+    if selection == ALL_ROWS:
+        return True
+    is_bagged = boost.node.bag_weight[row] > 0
+    if selection == IN_FITTED_LEAF:
+        return is_bagged and boost.items[row] >= 0
+    return is_bagged == (selection == IN_BAG)
 
 
 @inlined
@@ -15,7 +25,7 @@ def _deviance(boost: Boost, rows: Rows, selection: int) -> float:
     node, count = rows.risk_sets, 0
     for row in range(rows.n_rows):
         node.order[count], node.model.eta[count] = row, rows.score[row]
-        count += selection == ALL_ROWS or (boost.node.bag_weight[row] > 0) == (selection == IN_BAG)
+        count += _is_selected(boost, row, selection)
     node.n_rows = count
     run(node.recipe.open_node, node)
     return -2.0 * run(node.recipe.update_model, node) / node.total_events
@@ -54,11 +64,19 @@ def _number_free_leaves(boost: Boost) -> int:
 
 
 @inlined
-def _fill_indicators(boost: Boost, node: Node) -> None:
+def _label_rows(boost: Boost) -> bool:
+    """Note each row's column, and tell whether a bagged row is in a leaf too small to fit."""
+    has_unfitted = False
     for reached in range(boost.n_reached):
         number, members, count = reached_leaf(boost.train, reached)
+        has_unfitted |= (boost.column_of[number] < 0) & (boost.n_bagged[number] > 0)
         for i in range(count):
             boost.items[members[i]] = boost.column_of[number]
+    return has_unfitted
+
+
+@inlined
+def _fill_indicators(boost: Boost, node: Node) -> None:
     for panel in range(count_panels(node.model.n_columns)):
         for i in range(node.n_rows):
             is_its_leaf = lane_numbers() == boost.items[node.order[i]] - panel * LANES
@@ -72,6 +90,8 @@ def fit_cox_leaves(boost: Boost) -> None:
     node.model.n_columns = _number_free_leaves(boost)
     if node.model.n_columns < 1:
         return
+    if _label_rows(boost):
+        _deviance(boost, boost.train, IN_FITTED_LEAF)
     _fill_indicators(boost, node)
     clear_coefficients(node)
     form_information(node)

@@ -82,12 +82,30 @@ def read_curve(leaf: Leaf) -> None:
         leaf.out[horizon] = _value_after(leaf, leaf.steps[horizon])
 
 
+@inlined
+def _own_rate(leaf: Leaf, cause: int) -> float:
+    """The leaf's incidence of a cause, over what the sample's hazard expects of its survivors."""
+    survival, before, since, observed, expected = 1.0, 1.0, 0, 0.0, 0.0
+    for entry in range(leaf.count):
+        reach = _time_of(leaf, entry) + 1
+        expected += survival * (leaf.baseline[cause, reach] - leaf.baseline[cause, since])
+        before, since = survival if reach > since else before, reach
+        observed += before * leaf.value[entry] * (leaf.key[entry] % leaf.n_causes == cause)
+        survival -= before * leaf.value[entry]
+    expected += survival * (leaf.baseline[cause, int(leaf.reach)] - leaf.baseline[cause, since])
+    return observed / expected if expected > 0 else 1.0
+
+
 @kernel
 def read_curve_onward(leaf: Leaf) -> None:
     """Start afresh after `steps[0]`: the hazards before it play no part."""
     _rewind(leaf)
     _value_after(leaf, leaf.steps[0])
     leaf.since, leaf.survival, leaf.incidence, leaf.hazard = leaf.steps[0], 1.0, 0.0, 0.0
+    if 0 < leaf.reach <= leaf.steps[0]:  # Nobody is left, and a flat curve would mean no risk.
+        leaf.borrows = True
+        for cause in range(leaf.n_causes):
+            leaf.rates[cause] = _own_rate(leaf, cause)
     for horizon in range(leaf.width):
         leaf.out[horizon] = _value_after(leaf, leaf.steps[horizon])
 

@@ -140,12 +140,13 @@ def _grow_node(node: Node) -> None:
         left = node.n_nodes - out.first_node[tree]
         _divide(node, left)
         out.child[at], out.missing[at] = left, (left + 2) * node.has_third_child
-        out.kind[at], out.cut[at], out.gain[at] = node.kind, node.cut, node.gain
+        out.kind[at], out.gain[at] = node.kind, node.gain
     else:
+        node.cut = 0.0
         run(node.recipe.write_leaf, node)
-        out.child[at], out.missing[at], out.kind[at], out.cut[at], out.gain[at] = 0, 0, 0, 0.0, 0.0
+        out.child[at], out.missing[at], out.kind[at], out.gain[at] = 0, 0, 0, 0.0
     out.start[at], out.count[at] = node.n_entries - out.first_entry[tree], node.n_written
-    out.size[at] = node.total
+    out.size[at], out.cut[at] = node.total, node.cut
     node.n_entries += node.n_written
 
 

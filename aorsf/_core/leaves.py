@@ -13,12 +13,13 @@ class Leaf(Struct):
     times: Floats  # The training data's distinct event times.
     steps: Ints  # For each horizon, rising: how many of those times it has reached.
     number: int
+    reach: float  # Its `cut`.
     count: int
     key: Ints
     value: Floats
     out: Floats
 
-    # Only for delayed entry and competing risks; see `curves`.
+    # Only for later starts, delayed entry and competing risks; see `curves`.
     n_causes: int
     cause: int
     quantity: int
@@ -37,7 +38,7 @@ class Leaf(Struct):
 def read_leaf(leaf: Leaf, trees: Trees, tree: int, number: int) -> None:
     at = trees.first_node[tree] + number
     entry = trees.first_entry[tree] + trees.start[at]
-    leaf.number, leaf.count = number, trees.count[at]
+    leaf.number, leaf.count, leaf.reach = number, trees.count[at], trees.cut[at]
     leaf.key, leaf.value = rest(trees.key, entry), rest(trees.value, entry)
     run(leaf.read, leaf)
 

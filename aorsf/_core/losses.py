@@ -12,7 +12,7 @@ from aorsf._core.boost_state import (
     POISSON,
     Boost,
 )
-from aorsf._core.jit import Floats, Ints, inlined, kernel, rest
+from aorsf._core.jit import Floats, inlined, kernel, rest
 from aorsf._core.sort import sort_by
 
 POISSON_LIMIT = 19.0
@@ -126,17 +126,10 @@ def fit_poisson_leaves(boost: Boost) -> None:
 
 
 @inlined
-def weighted_quantile(
-    values: Floats,
-    weights: Floats,
-    items: Ints,
-    count: int,
-    spare: Ints,
-    alpha: float,
-    median: bool,
-) -> float:
-    """The first value whose share of the weight exceeds `alpha`; a median splits an even tie."""
-    sort_by(values, items, count, spare)
+def _quantile_of_errors(boost: Boost, weights: Floats, count: int) -> float:
+    """The first of `items` whose share of the weight exceeds `alpha`; a median splits a tie."""
+    values, items, alpha = boost.errors, boost.items, boost.alpha
+    sort_by(values, items, count, boost.spare)
     total, so_far = 0.0, 0.0
     for k in range(count):
         total += weights[items[k]]
@@ -144,14 +137,22 @@ def weighted_quantile(
         so_far += weights[items[k]]
         if so_far > alpha * total * (1.0 + 1e-12):
             return values[items[k]]
-        if median and so_far >= alpha * total * (1.0 - 1e-12):
+        if boost.distribution == LAPLACE and so_far >= alpha * total * (1.0 - 1e-12):
             return 0.5 * (values[items[k]] + values[items[k + 1]])
     return values[items[count - 1]]
 
 
 @kernel
+def starting_quantile(boost: Boost) -> float:
+    train = boost.train
+    for row in range(train.n_rows):
+        boost.items[row], boost.errors[row] = row, train.y[row] - train.score[row]
+    return _quantile_of_errors(boost, train.weight, train.n_rows)
+
+
+@kernel
 def fit_quantile_leaves(boost: Boost) -> None:
-    train, weights, median = boost.train, boost.node.bag_weight, boost.distribution == LAPLACE
+    train, weights = boost.train, boost.node.bag_weight
     for reached in range(boost.n_reached):
         number, members, count = reached_leaf(train, reached)
         n_bagged = 0
@@ -160,6 +161,4 @@ def fit_quantile_leaves(boost: Boost) -> None:
             boost.errors[row] = train.y[row] - train.score[row]
             n_bagged += weights[row] > 0
         if n_bagged > 0:
-            boost.step[number] = weighted_quantile(
-                boost.errors, weights, boost.items, n_bagged, boost.spare, boost.alpha, median
-            )
+            boost.step[number] = _quantile_of_errors(boost, weights, n_bagged)

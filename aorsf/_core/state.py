@@ -22,6 +22,7 @@ class Sample(Struct):
     n_classes: int
     x: Table
     key: Ints  # Class, or index of the event time, or CENSORED.
+    reach: Ints  # Survival only: how many event times are at or before the row's time.
     y: Floats  # Regression only.
     weight: Floats
     unit: Ints  # What the bag draws to get this row.
@@ -30,7 +31,6 @@ class Sample(Struct):
     has_entry: bool
     n_causes: int
     cause: Ints
-    reach: Ints  # How many event times are at or before the row's time.
     baseline: Floats  # Causes x (event times + 1): the whole sample's cumulative hazards.
 
 

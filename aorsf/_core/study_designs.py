@@ -7,6 +7,8 @@ step, the split scores and Harrell's C need nothing more.
 With several causes, each attempt at a split serves one, and sees the others as censoring.
 """
 
+import math
+
 from aorsf._core.jit import inlined, kernel, run
 from aorsf._core.random import below
 from aorsf._core.state import CENSORED, Node, rows_of, size_of, write_entry
@@ -141,3 +143,4 @@ def write_curves(node: Node) -> None:
         )
     if has_entry and not borrows:
         _write_rates(node, covered, True)
+    node.cut = math.inf if has_entry else covered

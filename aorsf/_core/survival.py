@@ -77,7 +77,7 @@ def write_hazards(node: Node) -> None:
         deaths, at_risk = _deaths_and_at_risk(node, event)
         write_entry(node, n_steps, events.key[event], deaths / at_risk)
         n_steps += events.position[event] == events.tie_start[event]
-    node.n_written = n_steps
+    node.n_written, node.cut = n_steps, node.sample.reach[rows_of(node)[0]]
 
 
 @inlined

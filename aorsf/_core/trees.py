@@ -55,7 +55,7 @@ class Trees(Struct):
     kind: Bytes
     start: Ints
     count: Ints
-    cut: Floats
+    cut: Floats  # In a survival leaf, how many event times its entries speak for.
     size: Floats  # In-bag weight.
     gain: Floats  # The split's score.
     key: Ints

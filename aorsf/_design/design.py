@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from aorsf._design.formula import Formula
-from aorsf._design.functions import State, evaluate_where_known
+from aorsf._design.functions import State, evaluate, evaluate_where_known
 from aorsf._design.outcome import Outcome, OutcomeCoding, read_times, replay_outcome
 from aorsf._design.subjects import Subjects, read_subjects
 from aorsf._design.syntax import deparse, names_in
@@ -92,11 +92,13 @@ class Design:
     def encode(self, new_data: Any, na_action: str = "fail") -> Encoded:
         """Code the predictors of new rows."""
         choice("na_action", na_action, ("fail", "omit", "pass", "impute_meanmode", ROUTE))
-        if isinstance(new_data, np.ndarray) and new_data.shape[1:] != (len(self.variables),):
-            raise ValueError(
-                f"new_data must have {len(self.variables)} columns, not the shape {new_data.shape}."
-            )
         table = Table(new_data, "new_data")
+        is_unnamed = isinstance(new_data, np.ndarray | list) and np.ndim(new_data) == 2
+        if is_unnamed and len(table.names) != len(self.variables):
+            raise ValueError(
+                f"new_data must have {len(self.variables)} columns, "
+                f"not the shape {np.shape(new_data)}."
+            )
         index = table.frame.index
         if (
             self._is_plain()
@@ -106,7 +108,9 @@ class Design:
         vectors = table.read(self.parsed.predictor_names)
         missing = find_missing(vectors)
         if missing and na_action == "fail":
-            raise missing_error(missing, "set na_action to 'pass', 'omit' or 'impute_meanmode'")
+            raise missing_error(
+                missing, "set na_action to 'omit' or 'impute_meanmode' (or in predict to 'pass')"
+            )
         complete = np.ones(len(index), dtype=bool)
         missing = {} if na_action == ROUTE else missing
         if missing and na_action != "impute_meanmode":
@@ -135,6 +139,12 @@ class Design:
             codes = with_levels(vectors[name], levels, name)
             vectors[name] = Vector(codes, "factor", levels, ordered)
         return replay_outcome(self.parsed, vectors, self.states, self.outcome_coding)
+
+    def encode_offset(self, new_data: Any) -> np.ndarray:
+        vectors = Table(new_data, "new_data").read(names_in(*self.parsed.offsets))
+        if missing := find_missing(vectors):
+            raise missing_error(missing, "an offset is never imputed, so drop those rows")
+        return sum_offsets(self.parsed, vectors, self.states)
 
     @property
     def has_entry(self) -> bool:
@@ -202,6 +212,13 @@ class Design:
                 atom.values if known else with_levels(atom, levels or (), deparse(node))
             )
         return build_matrix(atoms, columns)
+
+
+def sum_offsets(
+    formula: Formula, vectors: Mapping[str, Vector], states: dict[str, State]
+) -> np.ndarray:
+    terms = [as_numeric(evaluate(node, vectors, states), deparse(node)) for node in formula.offsets]
+    return np.sum([term.values for term in terms], axis=0)
 
 
 def learn_columns(

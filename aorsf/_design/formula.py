@@ -1,10 +1,10 @@
 """Turn formula text into an outcome and a list of terms."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from aorsf._design.functions import FACTOR_MAKERS, check_allowed
+from aorsf._design.functions import COARSENERS, FACTOR_MAKERS, check_allowed
 from aorsf._design.syntax import Node, deparse, names_in, parse, split_sides, tokenize, walk
 from aorsf._design.terms import Term, expand_terms
 from aorsf._runtime.arguments import listing, nearest
@@ -26,7 +26,7 @@ class Formula(NamedTuple):
     terms: tuple[tuple[int, ...], ...]  # positions in `atoms`
     atom_names: tuple[tuple[str, ...], ...]  # the columns that each atom reads
     predictor_names: tuple[str, ...]
-    discrete_names: frozenset[str]  # columns that factor() reads
+    discrete_names: frozenset[str]  # columns of which factor() makes each value a level
     offsets: tuple[Node, ...]  # what is inside each offset()
 
 
@@ -36,6 +36,12 @@ def read_formula(text: str, names: tuple[str, ...], reserved: tuple[str, ...]) -
     left, right = split_sides(text)
     dot: list[Term] = [(Node("name", name),) for name in names]
     return _assemble(text, left, right, dot, frozenset(names), reserved)
+
+
+@lru_cache(maxsize=16)
+def names_written(text: str) -> tuple[str, ...]:
+    """Return the columns that a formula spells out, those that it removes included."""
+    return names_in(*map(parse, split_sides(text)))
 
 
 def edit_formula(
@@ -107,9 +113,20 @@ def _assemble(
         terms=tuple(tuple(positions[atom] for atom in term) for term in terms),
         atom_names=tuple(names_in(atom) for atom in positions),
         predictor_names=predictors,
-        discrete_names=frozenset(names_in(*(n for n in makers if n.kind == "call"))),
+        discrete_names=frozenset(
+            name for n in makers if n.kind == "call" for name in _kept_apart(n)
+        ),
         offsets=tuple(argument for (call,) in offsets for argument in call.args),
     )
+
+
+def _kept_apart(node: Node) -> Iterator[str]:
+    """Yield the columns whose distinct values an expression leaves distinct."""
+    if node.kind == "name":
+        yield node.value
+    elif node.value not in COARSENERS:
+        for argument in (*node.args, *(value for _, value in node.keywords)):
+            yield from _kept_apart(argument)
 
 
 def _number_atoms(terms: Iterable[Term]) -> dict[Node, int]:

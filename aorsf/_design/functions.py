@@ -172,6 +172,10 @@ def _b_spline(
 
 _SAME_IN_NUMPY = "sqrt exp expm1 log2 log10 log1p abs sign floor trunc sin cos tan sinh cosh tanh"
 FACTOR_MAKERS = ("factor", "as.factor", "C", "ordered", "as.ordered")
+COARSENERS = (
+    *("round", "floor", "ceiling", "ceil", "trunc", "as.integer", "sign", "%/%", "%%"),
+    *("==", "!=", "<", "<=", ">", ">=", "%in%", "&", "|", "!"),
+)
 _FUNCTIONS: dict[str, Callable] = {
     **{name: _unary(getattr(np, name)) for name in _SAME_IN_NUMPY.split()},
     **{f"a{name}": _unary(getattr(np, f"arc{name}")) for name in ("sin", "cos", "tan", "sinh")},
@@ -242,6 +246,8 @@ def _reads_column(node: Node) -> bool:
 
 def _check_call(node: Node) -> None:
     function = _FUNCTIONS.get(node.value) or _STATEFUL.get(node.value)
+    if node.value == "cluster":
+        raise ValueError(f"In place of {deparse(node)}, name the subjects' column in groups=.")
     if function is None:
         raise ValueError(
             f"A formula cannot call {node.value}(); compute it as a column of the data instead."

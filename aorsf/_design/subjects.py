@@ -28,25 +28,44 @@ def read_subjects(groups: Any, table: Table, rows: Any = slice(None)) -> Subject
     )
 
 
-def looks_like_intervals(outcome: Survival, entry: np.ndarray) -> bool:
-    """Whether many rows start where a censored one stops, beyond what coarse times explain."""
-    censored, enough = outcome.status == 0, max(_FEWEST_LINKS, len(entry) / 20)
-    starts, stops = entry[entry > entry.min()], outcome.time[censored]
-    in_sequence = np.count_nonzero((entry[1:] == outcome.time[:-1]) & censored[:-1])
+def _tally_links(starts: np.ndarray, stops: np.ndarray) -> tuple[int, int]:
+    """Count the starts that can each have a stop of their own, and all the pairs that meet."""
     times, n_starts = np.unique(starts, return_counts=True)
-    n_stops = np.diff(
-        [np.searchsorted(np.sort(stops), times, side) for side in ("left", "right")], axis=0
-    )[0]
-    by_chance = (n_starts * n_stops).sum() / len(entry)
-    if in_sequence >= enough and in_sequence > 2 * by_chance:
+    stops = np.sort(stops)
+    n_stops = np.searchsorted(stops, times, "right") - np.searchsorted(stops, times, "left")
+    return int(np.minimum(n_starts, n_stops).sum()), int((n_starts * n_stops).sum())
+
+
+def _are_linked(outcome: Survival, entry: np.ndarray, goes_on: np.ndarray) -> bool:
+    """Whether many rows start where one of `goes_on` stops, beyond what coarse times explain."""
+    starts, stops = entry[entry > entry.min()], outcome.time[goes_on]
+    (n_linked, n_pairs), enough = _tally_links(starts, stops), max(_FEWEST_LINKS, len(entry) / 20)
+    in_sequence = np.count_nonzero((entry[1:] == outcome.time[:-1]) & goes_on[:-1])
+    if in_sequence >= enough and in_sequence > 2 * n_pairs / len(entry):
         return True
-    # In shuffled rows, each later interval still has its own predecessor.
-    n_linked = np.minimum(n_starts, n_stops).sum()
-    if n_linked == len(starts) >= enough:
-        return True
-    events = outcome.time[~censored]
-    rate_by_chance = np.isin(starts, events).mean() * len(stops) / len(events) if len(starts) else 0
-    return bool(n_linked >= enough and n_linked > 3 * rate_by_chance * len(starts) + _FEWEST_LINKS)
+    if n_linked < enough:
+        return False
+    # In shuffled rows, each later interval still has its own predecessor. Chance would link
+    # starts to the events as often, or to stops that are moved by two steps of their grid.
+    if goes_on.all():
+        step = np.diff(np.unique([*stops, 0.0])).min()
+        moved = max(
+            _tally_links(np.rint(starts / step), np.rint(stops / step) + k)[0] for k in (-2, 2)
+        )
+        return n_linked == len(starts) and n_linked > 1.25 * moved
+    events = outcome.time[~goes_on]
+    by_chance = np.isin(starts, events).sum() * len(stops) / len(events)
+    return bool(n_linked == len(starts) or n_linked > 3 * by_chance + _FEWEST_LINKS)
+
+
+def looks_like_intervals(outcome: Survival, entry: np.ndarray) -> bool:
+    """A subject goes on after censoring, or after a recurring event; maybe on the next day."""
+    gaps = (0, 1) if (entry % 1 == 0).all() else (0,)
+    return any(
+        _are_linked(outcome, entry - gap, goes_on)
+        for gap in gaps
+        for goes_on in (outcome.status == 0, np.ones(len(entry), bool))
+    )
 
 
 def check_not_empty(outcome: Outcome, index: pd.Index) -> None:

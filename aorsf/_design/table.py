@@ -19,6 +19,8 @@ _NUMERIC_OBJECTS = {
 }
 # Up to this many rows, one copy of all numeric columns is cheaper than a Series for each.
 _BULK_READ_ROWS = 4096
+_COMPARED_COLUMNS = 9
+_FEW_COLUMNS = 98  # From 100, pandas may warn that inserting one more is slow.
 
 
 def data_and_formula(first: Any, second: Any) -> tuple[pd.DataFrame, str]:
@@ -43,38 +45,67 @@ def read_inputs(data: Any, formula: Any, x: Any, y: Any) -> tuple[pd.DataFrame, 
     return join_outcome(x, y)
 
 
+def is_default_index(index: pd.Index, n_rows: int) -> bool:
+    return index.equals(pd.RangeIndex(n_rows))
+
+
+def matches_by_position(own: pd.Index, rows: pd.Index) -> bool:
+    """The default index stands for positions, unless the rows' labels could refer to it."""
+    return own.equals(rows) or (is_default_index(own, len(own)) and not rows.isin(own).all())
+
+
 def join_outcome(x: Any, y: Any) -> tuple[pd.DataFrame, str]:
     """Add `y` to a shallow copy of `x`: one column, or two for time and status."""
-    frame = as_frame(x, "x").copy(deep=False)
+    frame = (
+        x.to_frame("X1" if x.name is None else x.name)
+        if isinstance(x, pd.Series)
+        else as_frame(x, "x")
+    )
     y = _from_polars(y) if _is_polars(y, "Series") else y
     outcome = as_frame(y, "y") if np.ndim(y) == 2 and not isinstance(y, list) else pd.DataFrame(y)
-    if len(outcome) != len(frame) or outcome.shape[1] not in (1, 2):
+    joined = with_outcome(frame, [values.array for _, values in outcome.items()])
+    is_labelled = isinstance(x, pd.DataFrame | pd.Series) and hasattr(y, "iloc")
+    if is_labelled and not matches_by_position(outcome.index, frame.index):
+        raise ValueError("x and y have different indexes; align them, or pass y as an array.")
+    return joined
+
+
+def with_outcome(frame: pd.DataFrame, columns: Sequence[Any]) -> tuple[pd.DataFrame, str]:
+    """Add the outcome's columns by position, under names that the frame does not use."""
+    shape = (len(columns[0]) if columns else 0, len(columns))
+    if shape not in ((len(frame), 1), (len(frame), 2)):
         raise ValueError(
             f"y must have one value, or a time and a status, for each of the {len(frame)} rows "
-            f"of x, but its shape is {outcome.shape}."
+            f"of x, but its shape is {shape}."
         )
-    default = pd.RangeIndex(len(frame))
-    if isinstance(x, pd.DataFrame) and not any(map(outcome.index.equals, (frame.index, default))):
-        raise ValueError("x and y have different indexes; align them, or pass y as an array.")
-    names = []
-    for name, (_, values) in zip(["y", "event"], outcome.items(), strict=False):
-        while name in frame.columns:
+    labels, named = frame.columns.tolist(), {}
+    for name, values in zip(["y", "event"], columns, strict=False):
+        while name in labels:
             name += "_"
-        frame = pd.concat([frame, pd.DataFrame({name: values.array}, index=frame.index)], axis=1)
-        names.append(name)
-    return frame, f"{' + '.join(names)} ~ ."
+        named[name] = values
+    if len(labels) < _FEW_COLUMNS:  # Inserting is several times cheaper, as a small fit shows.
+        data = frame.copy(deep=False)
+        for name, values in named.items():
+            data.insert(data.shape[1], name, values)
+    else:
+        data = pd.concat([frame, pd.DataFrame(named, index=frame.index)], axis=1)
+    return data, f"{' + '.join(named)} ~ ."
 
 
 def as_frame(data: Any, argument: str = "data") -> pd.DataFrame:
+    """Name the columns of an array, or of a list of rows, X1, X2 and so on."""
     if isinstance(data, pd.DataFrame):
         return data
-    if isinstance(data, np.ndarray) and data.ndim == 2:
-        return pd.DataFrame(data, columns=[f"X{j + 1}" for j in range(data.shape[1])], copy=False)
+    if isinstance(data, list) or (isinstance(data, np.ndarray) and data.ndim in (1, 2)):
+        frame = pd.DataFrame(data, copy=False)
+        if isinstance(frame.columns, pd.RangeIndex):
+            frame.columns = [f"X{j + 1}" for j in frame.columns]
+        return frame
     if _is_polars(data, "DataFrame"):
         data = {column.name: column for column in data.get_columns()}
     if not isinstance(data, Mapping):
         raise TypeError(
-            f"{argument} must be a pandas or polars data frame, a dict of columns or a 2-D array, "
+            f"{argument} must be a pandas or polars data frame, a dict of columns or an array, "
             f"not {type(data).__name__}."
         )
     columns = {k: _from_polars(v) if _is_polars(v, "Series") else v for k, v in data.items()}
@@ -127,6 +158,14 @@ class Table:
             plain = isinstance(series.dtype, np.dtype)
             self._arrays[name] = series.to_numpy() if plain else series.array
         return self._arrays[name]
+
+    def mostly_repeats(self, other: "Table", rows: np.ndarray) -> bool:
+        """Whether most of the first few shared columns hold these rows of `other`."""
+        shared = [name for name in other.names if name in self.positions][:_COMPARED_COLUMNS]
+        self.require(shared)
+        pairs = [(self.array(name), other.array(name)[rows]) for name in shared]
+        same = [pd.Index(ours, object).equals(pd.Index(theirs, object)) for ours, theirs in pairs]
+        return 2 * sum(same) > len(same)
 
     def numeric_kinds(self, names: Sequence[str], nullable: bool = False) -> dict[str, str]:
         """Return the kinds of the columns of numpy's numeric dtypes, or also pandas'."""

@@ -6,15 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from aorsf._design.design import ROUTE, Design, Variable, build_matrix, learn_columns
-from aorsf._design.formula import Formula, UnknownColumnError, edit_formula, read_formula
-from aorsf._design.functions import State, evaluate
+from aorsf._design.design import ROUTE, Design, Variable, build_matrix, learn_columns, sum_offsets
+from aorsf._design.formula import (
+    Formula,
+    UnknownColumnError,
+    edit_formula,
+    names_written,
+    read_formula,
+)
+from aorsf._design.functions import State
 from aorsf._design.outcome import Outcome, learn_outcome
 from aorsf._design.source import Source, keep_source, labelled_frame
 from aorsf._design.subjects import Subjects, check_intervals, read_subjects
-from aorsf._design.syntax import deparse, names_in, quote
+from aorsf._design.syntax import names_in, quote
 from aorsf._design.table import Table, complete_rows, find_missing, missing_error, read_array
-from aorsf._design.vector import Vector, as_factor, as_numeric, check_text, drop_unused_levels
+from aorsf._design.vector import Vector, as_factor, check_text, drop_unused_levels
 from aorsf._design.weights import column_or_array, read_weights, weight_column
 from aorsf._runtime.arguments import choice, listing
 
@@ -54,18 +60,18 @@ class Training:
     tree_type: str | None  # as requested; `outcome.tree_type` is the result
     given_weights: Any  # None, a column's name, or an array over all rows of the source
     source: Source
-    known_names: tuple[str, ...]  # every column of the data, so that `- id` stays valid
+    known_names: tuple[str, ...]  # those in the formula, so that `- id` stays valid
     offset: np.ndarray | None = None
     given_groups: Any = None  # like `given_weights`
     subjects: Subjects | None = None
 
-    def frame(self) -> pd.DataFrame:
-        """Return the used columns for the kept rows, imputed, with factors as categoricals."""
+    def frame(self, imputed: bool = True) -> pd.DataFrame:
+        """Return the used columns for the kept rows, with factors as categoricals."""
         restored = self.source.restore(self.x)
         table = Table(restored if self.source.kept is None else restored[self.source.kept])
         vectors = table.read(self.design.parsed.predictor_names)
         vectors = self.design.conform(
-            vectors, () if self.na_action == ROUTE else find_missing(vectors)
+            vectors, find_missing(vectors) if imputed and self.na_action != ROUTE else ()
         )
         columns = {name: _as_array(vector) for name, vector in vectors.items()}
         for name in set(table.names).difference(vectors):
@@ -101,7 +107,7 @@ def prepare(
     """
     table = Table(data)
     parsed = read_formula(_checked_text(formula), table.names, _reserved(weights, groups))
-    return _prepare(table, parsed, weights, groups, na_action, tree_type, table.names, style)
+    return _prepare(table, parsed, weights, groups, na_action, tree_type, style)
 
 
 def revise(
@@ -118,8 +124,11 @@ def revise(
     na_action = training.na_action if na_action is KEEP else na_action
     tree_type = training.tree_type if tree_type is KEEP else tree_type
     table = Table(training.source.restore(training.x) if data is None else data)
-    weights = _carried_over(training.given_weights, training, table) if weights is KEEP else weights
-    groups = _carried_over(training.given_groups, training, table) if groups is KEEP else groups
+    new_table = None if data is None else table
+    if weights is KEEP:
+        weights = _carried_over("weights", training.given_weights, training, new_table)
+    if groups is KEEP:
+        groups = _carried_over("groups", training.given_groups, training, new_table)
     known = tuple(dict.fromkeys(training.known_names + table.names))
     reserved = _reserved(weights, groups)
     # A column that was both the weights and a named predictor stays a predictor.
@@ -139,14 +148,24 @@ def revise(
             f"The fit stores only the columns that it used, and not {listing(absent)}; "
             "pass data= as well."
         )
-    return _prepare(table, parsed, weights, groups, na_action, tree_type, known, _LINEAR)
+    return _prepare(table, parsed, weights, groups, na_action, tree_type, _LINEAR)
 
 
-def _carried_over(given: Any, training: Training, table: Table) -> Any:
-    """Label stored weights or groups, so that they follow their rows into a new order."""
-    if isinstance(given, np.ndarray) and len(given) == len(table.frame):
-        return pd.Series(given, training.source.index)
-    return given
+def _carried_over(argument: str, given: Any, training: Training, table: Table | None) -> Any:
+    """Follow an array's rows into new data. Labels alone cannot tell: a shuffle may reset them."""
+    if table is None or not isinstance(given, np.ndarray):
+        return given
+    old = Table(training.source.restore(training.x))
+    candidates = [np.arange(len(given))]
+    if old.frame.index.is_unique:
+        candidates.append(old.frame.index.get_indexer(table.frame.index))
+    for rows in candidates:
+        if (rows >= 0).all() and table.mostly_repeats(old, rows):
+            return given[rows]
+    raise ValueError(
+        f"The fit's {argument} were given as an array, and data has other rows than it had. "
+        f"Pass {argument}= for the new rows as well."
+    )
 
 
 def _reserved(weights: Any, groups: Any) -> tuple[str, ...]:
@@ -173,7 +192,6 @@ def _prepare(
     groups: Any,
     na_action: str,
     tree_type: str | None,
-    known_names: tuple[str, ...],
     style: Style,
 ) -> Training:
     choice("na_action", na_action, style.na_actions)
@@ -208,11 +226,8 @@ def _prepare(
     source = keep_source(table, used, design, mask, np.flatnonzero(altered))
     index = source.index if mask is None else source.index[mask]
     given = weights if weights is None or weight_column(weights) else all_weights.copy()
-    offsets = [
-        as_numeric(evaluate(node, vectors, states), deparse(node)) for node in formula.offsets
-    ]
-    offset = np.sum([vector.values for vector in offsets], axis=0) if offsets else None
-    inputs = (na_action, tree_type, given, source, known_names)
+    offset = sum_offsets(formula, vectors, states) if formula.offsets else None
+    inputs = (na_action, tree_type, given, source, names_written(formula.text))
     subjects = None if groups is None else read_subjects(groups, table, kept)
     check_intervals(outcome, subjects, index)
     if groups is not None and not weight_column(groups):

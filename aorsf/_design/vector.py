@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -104,7 +104,7 @@ def _position_by_value(label: Any, levels: Sequence[Any]) -> float:
 
 
 def level_position(argument: str, label: Any, levels: tuple[Any, ...]) -> int:
-    [position] = level_positions((label,), levels)
+    position = level_positions((label,), levels)[0] if isinstance(label, Hashable) else math.nan
     if math.isnan(position):
         raise ValueError(
             f"{argument} must be one of {listing(levels)}, not {label!r}.{nearest(label, levels)}"

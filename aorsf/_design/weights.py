@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aorsf._design.table import Table, read_array
+from aorsf._design.table import Table, is_default_index, matches_by_position, read_array
 from aorsf._runtime.arguments import listing, nearest
 
 _LARGEST_SCALE = 1e100  # A pair of rows weighs the product of two weights, which must fit a float.
@@ -62,11 +62,13 @@ def read_weights(weights: Any, table: Table) -> np.ndarray:
 def _align(argument: str, weights: pd.Series, index: pd.Index) -> pd.Series:
     if weights.index.equals(index):
         return weights
-    if weights.index.is_unique and index.is_unique and index.isin(weights.index).all():
+    has_labels = weights.index.is_unique and index.isin(weights.index).all()
+    # With repeated labels, the default index could be either a resample's source or positions.
+    if has_labels and (index.is_unique or not is_default_index(weights.index, len(index))):
         return weights.reindex(index)
-    if weights.index.equals(pd.RangeIndex(len(weights))):  # it has no labels of its own
+    if matches_by_position(weights.index, index):
         return weights
     raise ValueError(
         f"The index of {argument} does not match the data's; "
-        f"pass {argument}.to_numpy() to match rows by position."
+        f"pass {argument}.to_numpy() to match rows by position, or {argument}[data.index] by label."
     )

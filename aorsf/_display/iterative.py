@@ -19,10 +19,13 @@ def _facts(fit: IterativeModel) -> dict[str, str]:
         "Number of trees": str(fit.ntree),
         "No. of variables tried at each split": str(fit.mtry),
         "Largest weights": ", ".join(f"{name} {share:.0%}" for name, share in heaviest.items()),
-        "OOB error by iteration": ", ".join(f"{error:.3g}" for error in fit.oob_error),
+        "OOB error of iteration 1": f"{fit.oob_error[1]:.3g}",
     }
+    if len(later := fit.oob_error.iloc[1:]):  # The same rows chose their weights.
+        facts["Later OOB errors (optimistic)"] = ", ".join(f"{error:.3g}" for error in later)
     for assessed in assessments(fit):
-        facts |= error_facts(assessed)
+        if assessed is fit.test or fit.selected_iter == 1:
+            facts |= error_facts(assessed)
     return facts
 
 

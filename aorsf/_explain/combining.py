@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from aorsf._core.assembly import Assembly
-from aorsf._core.jit import Bytes
+from aorsf._core.jit import Bytes, Floats
 from aorsf._core.trees import count_trees
 from aorsf._design import Design
 from aorsf._explain.forest_importance import error_rises
-from aorsf._explain.importance import column_importance, ranked
+from aorsf._explain.importance import record_importance
 from aorsf._models.forest import Forest
 from aorsf._models.iterative import IterativeModel
 from aorsf._models.model import detach_data, trees_of
@@ -64,7 +64,9 @@ def _check_alike(forests: Sequence[Forest]) -> None:
             _coding(fit.design) for fit in forests
         ],
         "event times, which their leaves refer to": [fit.response.event_times for fit in forests],
-        "causes and entry times": [(f.response.causes, f.response.baseline) for f in forests],
+        "causes and entry times": [
+            (r.causes, r.baseline if r.has_entry else None) for r in (f.response for f in forests)
+        ],
         "cutoff": [fit.response.cutoff for fit in forests],
     }
     for need, values in needs.items():
@@ -91,6 +93,12 @@ def _pooled_bags(forests: Sequence[Forest]) -> Bytes | None:
     )
 
 
+def _root_cuts(fit: Forest) -> Floats:
+    trees = trees_of(fit)
+    roots = trees.first_node[:-1]
+    return trees.cut[roots] * (trees.child[roots] > 0) + trees.gain[roots]
+
+
 def _pooled(forests: Sequence[_Forest]) -> _Forest:
     """Give the first forest with everyone's trees, and without its rows unless all share them."""
     seeds = np.concatenate([fit.seeds for fit in forests])
@@ -99,11 +107,16 @@ def _pooled(forests: Sequence[_Forest]) -> _Forest:
         assembly.add(n_joined, trees_of(fit).as_dict())
         n_joined += count_trees(trees_of(fit))
     pooled = replace(forests[0], trees=assembly.finish(), seeds=seeds, column_importance={})
-    if _have_same_rows(forests):
-        if len(np.unique(seeds)) < sum(len(np.unique(fit.seeds)) for fit in forests):
-            raise ValueError(
-                "These forests share a seed, so their trees would repeat. Give each its own."
-            )
+    has_same_rows = _have_same_rows(forests)
+    # Without the rows, a seed that has given the same root has given the same tree.
+    marks = [
+        {*zip(fit.seeds, _root_cuts(fit) * (not has_same_rows), strict=True)} for fit in forests
+    ]
+    if len(set().union(*marks)) < sum(map(len, marks)):
+        raise ValueError(
+            "These forests share a seed, so their trees would repeat. Give each its own."
+        )
+    if has_same_rows:
         pooled.in_bag = _pooled_bags(forests)
     else:
         detach_data(pooled)
@@ -138,12 +151,10 @@ def _combine_oblique(forests: Sequence[ObliqueModel]) -> ObliqueModel:
         kind = "anova" if fit.importance_type == "anova" else "none"
         joined |= {"oobag_pred_type": "none", "importance": kind}
     settings = fit.settings = replace(fit.settings, **joined)
-    fit.importance_type, fit.importance, fit.tuning = settings.importance, None, None
+    fit.importance_type, fit.importance = settings.importance, None
+    fit.tuning = next((one.tuning for one in forests if one.tuning), None)
     fit = evaluated(fit, np.sum([one.anova_counts for one in forests], axis=0))
-    if (kind := settings.importance) != "none":
-        by_column = column_importance(fit, kind, fit.oobag_fun, fit.workers)
-        fit.column_importance[kind] = by_column
-        fit.importance = ranked(fit, by_column, kind, settings.group_factors)
+    record_importance(fit)
     return fit
 
 

@@ -14,9 +14,11 @@ from aorsf._core.scratch import floats, ints
 from aorsf._core.trees import count_trees
 from aorsf._core.workspace import new_walk
 from aorsf._design import ROUTE
+from aorsf._design.syntax import names_in
 from aorsf._models.model import Model, trees_of
-from aorsf._models.readout import Readout
+from aorsf._models.readout import Readout, adds_offset
 from aorsf._models.tally import row_blocks
+from aorsf._runtime.arguments import listing
 from aorsf._runtime.threads import Workers, batches
 
 # Takes outputs x points x rows, and gives outputs x points x anything.
@@ -46,6 +48,7 @@ class _Panel:
     values: Floats
     readout: Readout
     result: Floats
+    offset: Floats | None
     n_unfinished: int = 0
     buffers: tuple[Floats, Floats, Ints] | None = None
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -56,6 +59,8 @@ class _Panel:
                 x, padded = self.make_x(), -(-len(self.values) // LANES) * LANES
                 shape = (len(x), self.readout.leaf_width, padded)
                 sums = floats(int(np.prod(shape)))[: np.prod(shape)].reshape(shape)
+                if self.offset is not None:
+                    sums += self.offset[:, None, None]
                 self.buffers = x, sums, np.zeros(len(x), np.int32)
             return self.buffers
 
@@ -76,12 +81,22 @@ def _edited(model: Model, population: Population, point: pd.DataFrame) -> Floats
     return model.design.encode(frame, ROUTE if model.na_action == ROUTE else "impute_meanmode").x
 
 
+def _offset(model: Model, population: Population, grid: pd.DataFrame) -> Floats:
+    if shared := set(names_in(*model.design.parsed.offsets)).intersection(map(str, grid.columns)):
+        raise ValueError(
+            f"{listing(shared)} is also in the offset(), which a grid cannot vary. "
+            'Use pred_type="link" or "response", which leave the offset out.'
+        )
+    return model.design.encode_offset(population.frame())
+
+
 def _panels(
     model: Model, population: Population, grid: pd.DataFrame, readout: Readout, result: Floats
 ) -> Iterator[_Panel]:
     columns, values = model.design.encode_grid(grid)
     names = set(grid.columns)
     n_affected = sum(not names.isdisjoint(column.variables) for column in model.design.columns)
+    offset = _offset(model, population, grid) if adds_offset(model, readout.pred_type) else None
     room = _PANEL_NUMBERS // len(population.x)
     n_points = min(max(room // readout.width // LANES * LANES, LANES), MOST_POINTS)
     # A term that mixes a grid variable with another one has to be recoded at each point.
@@ -92,7 +107,7 @@ def _panels(
             partial(_edited, model, population, grid[some]) if recodes else lambda: population.x
         )
         for outputs, part in readout.split(max(room // n_points, 1)):
-            yield _Panel(make_x, columns, values[some], part, result[outputs, some])
+            yield _Panel(make_x, columns, values[some], part, result[outputs, some], offset)
 
 
 def _new_fan(model: Model, population: Population, n_rows: int) -> Fan:

@@ -43,6 +43,13 @@ def ranked(fit: Forest, by_column: Floats, kind: str, group_factors: bool) -> pd
     return pd.Series(values[order], index, name=kind)
 
 
+def record_importance(fit: ObliqueModel) -> None:
+    """Compute the importance that the fit's settings ask for, and keep it with the fit."""
+    if (kind := fit.settings.importance) != "none":
+        fit.column_importance[kind] = column_importance(fit, kind, fit.oobag_fun, fit.workers)
+        fit.importance = ranked(fit, fit.column_importance[kind], kind, fit.settings.group_factors)
+
+
 def ranking_kind(fit: Forest, importance: str | None) -> str:
     """By default the fit's own importance, or negation if it has none."""
     trees_of(fit)

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from aorsf._core.traverse import OUT_OF_BAG
+from aorsf._design import level_position
 from aorsf._explain.dependence_tables import numeric_readout, training_rows
 from aorsf._explain.grid import predict_on_grids, summarise
 from aorsf._explain.importance import column_importance, ranked, ranking_kind
 from aorsf._explain.pred_spec import automatic_values
 from aorsf._models.forest import Forest
 from aorsf._models.readout import AT_HORIZONS, Readout
-from aorsf._runtime.arguments import listing, nearest, whole_number
+from aorsf._runtime.arguments import whole_number
 from aorsf._runtime.threads import Workers
 
 STATISTICS = ["mean", "medn", "lwr", "upr"]
@@ -38,11 +39,7 @@ def _chosen_outputs(fit: Forest, class_: Any) -> list[int]:
         return list(range(len(levels or [0])))
     if levels is None:
         raise ValueError(f"class_ is for classification, not {fit.tree_type}.")
-    if class_ not in levels:
-        raise ValueError(
-            f"class_ must be one of {listing(levels)}, not {class_!r}.{nearest(class_, levels)}"
-        )
-    return [levels.index(class_)]
+    return [level_position("class_", class_, tuple(levels))]
 
 
 def _single_readout(fit: Forest, pred_type: str | None, pred_horizon: Any) -> Readout:

@@ -10,7 +10,7 @@ import pandas as pd
 from aorsf._core.jit import Floats
 from aorsf._core.traverse import OUT_OF_BAG
 from aorsf._core.trees import count_trees
-from aorsf._design import Classes, Numeric, Outcome, Training, join_outcome
+from aorsf._design import Classes, Design, Numeric, Outcome, Training, join_outcome
 from aorsf._design.formula import read_formula
 from aorsf._models.model import Model, trees_of
 from aorsf._models.ordering import Ordering, order_rows
@@ -31,6 +31,14 @@ class Rows:
     weights: Floats
 
 
+def code_outcome(design: Design, frame: pd.DataFrame, formula: str) -> Outcome:
+    """Code an outcome that was joined to its rows, and that no transformation applies to."""
+    parsed = read_formula(formula, tuple(map(str, frame.columns)), ())
+    if len(parsed.outcome) != len(design.parsed.outcome):
+        raise ValueError("y must have a time and a status for survival, else one column.")
+    return replace(design, parsed=parsed, outcome_factors={}).encode_outcome(frame)
+
+
 def read_test_rows(training: Training, xtest: Any, ytest: Any) -> Rows | None:
     """As in R, `ytest` holds values of the formula's left side, after any transformation."""
     if xtest is None:
@@ -43,14 +51,10 @@ def read_test_rows(training: Training, xtest: Any, ytest: Any) -> Rows | None:
         kept, outcome = np.ones(len(index), bool) if complete is None else complete, None
         if ytest is not None:
             frame, formula = join_outcome(xtest, ytest)
-            parsed = read_formula(formula, tuple(map(str, frame.columns)), ())
-            if len(parsed.outcome) != len(design.parsed.outcome):
-                raise ValueError("y must have a time and a status for survival, else one column.")
             if omits:
-                known = frame[list(parsed.outcome_names)].notna().all(axis=1).to_numpy()
+                known = frame.iloc[:, -len(design.parsed.outcome) :].notna().all(axis=1).to_numpy()
                 x, kept = x[known[kept]], kept & known
-            plain = replace(design, parsed=parsed, outcome_factors={})
-            outcome = plain.encode_outcome(frame[kept])
+            outcome = code_outcome(design, frame[kept], formula)
     except ValueError as error:
         raise ValueError(f"In xtest and ytest: {error}") from None
     if not len(x):

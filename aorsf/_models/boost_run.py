@@ -27,6 +27,7 @@ from aorsf._runtime.threads import Workers, batches
 
 _WORK_PER_CALL = 30_000_000
 _ROWS_PER_COPY = 2_048
+_RUNAWAY = 100.0  # A rise in the training loss, as a multiple of a constant's.
 DIVERGED = "Boosting diverged. Lower shrinkage or n_trees, or raise n_minobsinnode."
 
 
@@ -100,11 +101,6 @@ class BoostRun:
         self._n_nodes = 3 * self._n_splits + 1
         self._out, family = self._new_trees(), FAMILIES[settings.distribution]
         self.train, self.held_out = self._new_rows(train), self._new_rows(held_out)
-        y, weight, offset = self.train.y, self.train.weight, self.train.score[0]
-        start = starting_score(settings.distribution, settings.alpha, y, weight, offset)
-        self.start = np.full(self._n_outputs, start)
-        self.train.score[:] += start
-        self.held_out.score[:] += start
         self.oob_gain = np.zeros(settings.n_trees)
         self._boost = Boost(
             **{name: getattr(family, name) for name in family._fields[2:]},
@@ -118,14 +114,19 @@ class BoostRun:
             rows=self.train,
             distribution=family.code,
             alpha=settings.alpha,
-            highest_score=max(POISSON_LIMIT, np.log1p(np.abs(y).max()) + 1),
+            highest_score=max(POISSON_LIMIT, np.log1p(np.abs(self.train.y).max()) + 1),
             shrinkage=settings.shrinkage,
             n_outputs=self._n_outputs,
             oob_gain=self.oob_gain,
             loss_before=floats(len(train)),
             errors=floats(len(train)),
         )
-        family.evaluate(self._boost)
+        start = starting_score(settings.distribution, self._boost)
+        self.start = np.full(self._n_outputs, start)
+        self.train.score[:] += start
+        self.held_out.score[:] += start
+        first_loss = family.evaluate(self._boost)
+        self._worst_loss = first_loss + _RUNAWAY * max(abs(first_loss), 1.0)
 
     def _new_trees(self) -> Trees:
         """Make room for the largest trees possible; what stays unwritten costs no memory."""
@@ -201,7 +202,8 @@ class BoostRun:
         for rounds in batches(0, self._settings.n_trees, _WORK_PER_CALL // work):
             self._boost.stop_round = rounds.stop
             run_rounds(self._boost)
-            if not np.isfinite(self.train.score).all():
+            has_run_away = self.train.deviance[rounds.start : rounds.stop] > self._worst_loss
+            if has_run_away.any() or not np.isfinite(self.train.score).all():
                 raise ValueError(DIVERGED)
             yield len(rounds)
 

@@ -17,9 +17,8 @@ from aorsf._models.boost_run import DIVERGED, BoostRun, BoostSettings, count_out
 from aorsf._models.distributions import present_classes
 from aorsf._models.folds import assign_folds
 from aorsf._models.links import LINK_TYPES, Link
-from aorsf._models.model import Model, training_of, trees_of
+from aorsf._models.model import Model, fields_from, training_of, trees_of
 from aorsf._models.readout import choose_readout
-from aorsf._models.response import Response
 from aorsf._models.tally import Sums
 from aorsf._runtime.arguments import check_memory, choice, clamp, listing, whole_number
 from aorsf._runtime.threads import Workers
@@ -176,20 +175,19 @@ def fit_boosted(training: Training, settings: BoostSettings, workers: Workers) -
             runs.extend([run] if place == 0 else [])
 
     workers.run("Boosting", work, range(len(partitions)), len(partitions) * settings.n_trees)
-    [run], response, sizes = runs, Response.of(training), [len(rows) for _, rows in partitions]
+    [run], shared, sizes = (
+        runs,
+        fields_from(training, workers),
+        [len(rows) for _, rows in partitions],
+    )
     present, is_bagged = present_classes(training.outcome), settings.bag_fraction < 1
     cv_error = np.average(losses[1:], axis=0, weights=sizes[1:]) if settings.cv_folds else None
+    event_times = shared["response"].event_times
     return {
-        "design": training.design,
-        "response": response,
-        "index": training.index,
-        "training": training,
-        "na_action": training.na_action,
-        "workers": workers,
-        "horizons": pd.Index([response.median_time]) if response.n_events else None,
+        **shared,
         "settings": settings,
         "all_trees": run.trees(),
-        "scale": Link(settings.distribution, run.start, present, response.event_times, np.empty(0)),
+        "scale": Link(settings.distribution, run.start, present, event_times, np.empty(0)),
         "train_error": _curve("train_error", run.train.deviance),
         "valid_error": _curve("valid_error", losses[0]) if sizes[0] else None,
         "cv_error": None if cv_error is None else _curve("cv_error", cv_error),

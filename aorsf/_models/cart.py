@@ -20,10 +20,9 @@ from aorsf._models import cart_tree
 from aorsf._models.axis import AxisRules, axis_workspaces, count_levels, rank_columns
 from aorsf._models.cart_tree import SAME_COMPLEXITY, CartTree, Nodes
 from aorsf._models.growth import new_bagging, new_sample
-from aorsf._models.model import Model
+from aorsf._models.model import Model, fields_from
 from aorsf._models.ordering import order_rows
 from aorsf._models.readout import choose_readout
-from aorsf._models.response import Response
 from aorsf._models.tally import Sums
 from aorsf._runtime.threads import Workers
 
@@ -213,14 +212,7 @@ def fit_cart(
     training: Training, control: CartControl, folds: Ints, workers: Workers
 ) -> dict[str, Any]:
     """Give the fields of a `CartModel`. A single fold means no cross-validation."""
-    shared: dict[str, Any] = {
-        "design": training.design,
-        "response": Response.of(training),
-        "index": training.index,
-        "training": training,
-        "na_action": training.na_action,
-        "workers": workers,
-    }
+    shared = fields_from(training, workers)
     grower, n_folds = _Grower(Model(**shared), training, control, folds), int(folds.max()) + 1
     whole, held_out, tasks = [], {}, range(-1, n_folds if n_folds > 1 else 0)
 

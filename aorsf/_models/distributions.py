@@ -75,13 +75,6 @@ def settle_distribution(name: str | None, outcome: Outcome) -> str:
     return name
 
 
-def _quantile(values: Floats, weights: Floats, alpha: float, is_median: bool) -> float:
-    order = np.argsort(values, kind="stable")
-    shares = np.cumsum(weights[order]) / weights.sum()
-    sides = [alpha * (1 + 1e-12), alpha * (1 - 1e-12)][: 1 + is_median]
-    return float(values[order][np.searchsorted(shares[:-1], sides, side="right")].mean())
-
-
 def _logistic_intercept(y: Floats, weights: Floats, offset: Floats) -> float:
     mean = np.average(y, weights=weights)
     start = math.log(mean / (1 - mean))
@@ -96,11 +89,13 @@ def _logistic_intercept(y: Floats, weights: Floats, offset: Floats) -> float:
     return brentq(excess, start - offset.max() - 1, start - offset.min() + 1, xtol=1e-13)
 
 
-def starting_score(name: str, alpha: float, y: Floats, weights: Floats, offset: Floats) -> float:
+def starting_score(name: str, boost: boost_state.Boost) -> float:
+    """The rows' scores are still their offsets."""
+    y, weights, offset = boost.train.y, boost.train.weight, boost.train.score[0]
     if name in ("multinomial", "coxph"):
         return 0.0
     if name in ("laplace", "quantile"):
-        return _quantile(y - offset, weights, alpha, name == "laplace")
+        return losses.starting_quantile(boost)
     if name in ("gaussian", "huberized"):
         return float(np.average((y if name == "gaussian" else 2 * y - 1) - offset, weights=weights))
     if not y.any() or (name != "poisson" and y.all()):

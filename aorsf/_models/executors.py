@@ -1,6 +1,6 @@
 """Grow a forest's trees in batches on a user's executor, with the same result as here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from typing import NamedTuple
 
@@ -9,7 +9,6 @@ import numpy as np
 from aorsf._core.assembly import Assembly
 from aorsf._core.jit import Bytes, Longs
 from aorsf._core.trees import Trees
-from aorsf._runtime.progress import ProgressBar
 from aorsf._runtime.threads import Workers, batches
 
 # The data travel with each batch, and an executor does not say how many workers it has.
@@ -39,14 +38,13 @@ def grow_on(executor: Executor | None, grower: Grower, seeds: Longs, workers: Wo
     """Without an executor, all the trees grow in this process."""
     if executor is None:
         return grower(seeds, workers)
-    n_trees = len(seeds)
-    forest, bags, counts, n_done = Assembly(n_trees), {}, [], 0
+    n_trees, remote = len(seeds), Workers(workers.n_thread, False)
+    forest, bags, counts = Assembly(n_trees), {}, []
     pending: dict[Future[Grown], range] = {}
-    bar = ProgressBar("Growing trees", n_trees, workers.verbose)
-    try:
-        bar.show(0)
+
+    def work(_: Iterator[None]) -> Iterator[float]:
         for batch in batches(0, n_trees, -(-n_trees // MOST_BATCHES)):
-            pending[executor.submit(grower, seeds[batch.start : batch.stop], workers.quiet)] = batch
+            pending[executor.submit(grower, seeds[batch.start : batch.stop], remote)] = batch
         while pending:
             # Without a timeout, Windows would not deliver Ctrl-C.
             for future in wait(pending, _POLL_SECONDS, FIRST_COMPLETED).done:
@@ -54,11 +52,13 @@ def grow_on(executor: Executor | None, grower: Grower, seeds: Longs, workers: Wo
                 forest.add(batch.start, grown.trees.as_dict())
                 bags[batch.start] = grown.in_bag
                 counts.append(grown.counts)
-                n_done += len(batch)
-            bar.show(n_done)
+                yield len(batch)
+            yield 0
+
+    try:
+        workers.run("Growing trees", work, [None], n_trees)
     finally:
         for future in pending:
             future.cancel()
-        bar.close(n_done)
     in_bag = np.concatenate([bags[first] for first in sorted(bags)])
     return Grown(forest.finish(), in_bag, np.sum(counts, axis=0))

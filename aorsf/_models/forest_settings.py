@@ -10,6 +10,8 @@ import pandas as pd
 
 from aorsf._core.jit import Floats, Ints
 from aorsf._design import Classes, Training
+from aorsf._design.table import Table
+from aorsf._design.weights import column_or_array
 from aorsf._models.axis import AxisRules
 from aorsf._models.growth import check_seed, count_units, sampling_units
 from aorsf._runtime.arguments import (
@@ -17,8 +19,8 @@ from aorsf._runtime.arguments import (
     clamp,
     flag,
     listing,
-    nearest,
     number,
+    warn,
     whole_number,
 )
 
@@ -93,23 +95,7 @@ def _cutoff(given: Any, training: Training) -> Floats | None:
 
 
 def _read_strata(strata: Any, data: pd.DataFrame | None, training: Training) -> pd.Series:
-    index, kept = training.source.index, training.source.kept
-    if isinstance(strata, str | int):
-        columns = [] if data is None else data.columns.tolist()
-        if data is None or strata not in columns:
-            hint = nearest(strata, columns)
-            raise ValueError(f"strata={strata!r} is not a column of the data.{hint}")
-        strata = data[strata]
-    if np.shape(strata) != index.shape:
-        raise ValueError(
-            f"strata must have one value for each of the {len(index)} rows, "
-            f"but has shape {np.shape(strata)}."
-        )
-    strata = pd.Series(strata)
-    if not any(map(strata.index.equals, (index, pd.RangeIndex(len(index))))):
-        raise ValueError(
-            "strata and the data have different indexes; align them, or pass an array."
-        )
+    strata, kept = pd.Series(column_or_array("strata", strata, Table(data))), training.source.kept
     strata = strata if kept is None else strata[kept]
     if strata.isna().any():
         raise ValueError("strata has missing values; give those rows a stratum, or drop them.")
@@ -194,6 +180,14 @@ def settle(
     names = ["sampsize"] if codes is None else [f"sampsize[{label!r}]" for label in labels]
     values |= zip(names, _draws(sampsize, labels, sizes, replace), strict=True)
     values = clamp(values, limits if replace else limits | dict(zip(names, sizes, strict=True)))
+    whole = [
+        label for label, name, n in zip(labels, names, sizes, strict=True) if values[name] == n
+    ]
+    if not replace and 0 < len(whole) < len(labels):
+        warn(
+            f"Every tree draws all the rows of {listing(whole)}, so the out-of-bag results leave "
+            "those out. Lower their sampsize, or sample with replacement."
+        )
     return ForestSettings(
         ntree=ntree,
         mtry=values["mtry"],

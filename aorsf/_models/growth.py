@@ -65,11 +65,10 @@ def add_study_design(
 ) -> None:
     if isinstance(outcome, Survival) and not response.is_ordinary:
         sample.update(
-            has_entry=response.baseline is not None,
+            has_entry=response.has_entry,
             n_causes=max(len(outcome.causes), 1),
             cause=np.maximum(outcome.status[ordering.rows] - 1, 0),
-            reach=ordering.reach,
-            baseline=() if response.baseline is None else response.baseline,
+            baseline=response.baseline,
         )
 
 
@@ -82,6 +81,7 @@ def new_sample(training: Training, ordering: Ordering, units: Ints) -> Sample:
         n_classes=len(outcome.levels) if isinstance(outcome, Classes) else 0,
         x=training.x if isinstance(outcome, Numeric) else training.x.take(rows, axis=0),
         key=ordering.key,
+        reach=() if ordering.reach is None else ordering.reach,
         y=outcome.values if isinstance(outcome, Numeric) else (),
         weight=ordering.signed(weights * (len(weights) / weights.sum())),
         unit=units[rows],

@@ -11,8 +11,10 @@ import pandas as pd
 from aorsf._core.jit import Floats
 from aorsf._design import Outcome, Survival, as_days, outcome_rows
 from aorsf._design.subjects import check_not_empty, looks_like_intervals
+from aorsf._design.syntax import names_in
 from aorsf._design.table import Table, complete_rows, find_missing
 from aorsf._design.weights import read_weights
+from aorsf._models.iterative import IterativeModel
 from aorsf._models.model import Model, training_of, trees_of
 from aorsf._models.prediction import na_actions, predict
 from aorsf._models.readout import check_horizons
@@ -62,8 +64,27 @@ def _rows_out_of_bag(fit: Model) -> np.ndarray:
             "This model has no out-of-bag rows, and its training rows would flatter it. "
             "Pass new_data that it was not fitted to."
         )
+    if isinstance(fit, IterativeModel) and fit.selected_iter > 1:
+        raise ValueError(
+            "All the training rows chose this iteration's weights, so its out-of-bag rows would "
+            "flatter it. Pass new_data that it was not fitted to."
+        )
     always_in = np.bitwise_and.reduce(fit.in_bag, axis=0)
     return np.unpackbits(always_in, count=fit.n_obs, bitorder="little") == 0
+
+
+def _has_links(outcome: Outcome) -> bool:
+    entry = getattr(outcome, "entry", None)
+    return (
+        isinstance(outcome, Survival) and entry is not None and looks_like_intervals(outcome, entry)
+    )
+
+
+def _expects_links(fit: Model) -> bool:
+    """Rows that only look like intervals were vouched for in training, by giving `groups`."""
+    if fit.training is None:
+        return fit.response.n_subjects is not None
+    return follows_paths(fit) or _has_links(fit.training.outcome)
 
 
 def _read_new_rows(
@@ -74,7 +95,9 @@ def _read_new_rows(
         raise ValueError("new_data has no rows.")
     weights = read_weights(weights, table)
     kept = weights > 0
-    names = tuple(dict.fromkeys(parsed.outcome_names + parsed.predictor_names))
+    names = tuple(
+        dict.fromkeys(parsed.outcome_names + parsed.predictor_names + names_in(*parsed.offsets))
+    )
     if na_action == "omit" and (missing := find_missing(table.read(names))):
         kept &= complete_rows(missing)
     if not kept.any():
@@ -82,13 +105,11 @@ def _read_new_rows(
     frame = table.frame if kept.all() else table.frame.iloc[kept]
     outcome = fit.design.encode_outcome(frame)
     check_not_empty(outcome, frame.index)
-    if isinstance(outcome, Survival) and outcome.entry is not None:
-        is_grouped = fit.response.n_subjects is not None
-        if not is_grouped and looks_like_intervals(outcome, outcome.entry):
-            raise ValueError(
-                "new_data looks like consecutive intervals of the same subjects, and this forest "
-                "was fitted to one row a subject. Evaluate one row a subject, or fit with groups."
-            )
+    if _has_links(outcome) and not _expects_links(fit):
+        raise ValueError(
+            "new_data looks like consecutive intervals of the same subjects, and this forest "
+            "was fitted to one row a subject. Evaluate one row a subject, or fit to intervals."
+        )
     return frame, outcome, weights[kept]
 
 
@@ -103,6 +124,7 @@ class HeldOut:
     weights: Floats
     na_action: str
     start: float | None
+    censoring: str
 
     @classmethod
     def of(
@@ -114,12 +136,11 @@ class HeldOut:
         weights: Any = None,
         pred_start: Any = None,
         na_action: str | None = None,
+        censoring: str = "scored",
     ) -> "HeldOut":
         trees_of(fit)
         fit, frame, start = fit.for_cause(cause), None, None
         na_action = choice("na_action", na_action or fit.na_action, na_actions(fit))
-        if fit.design.parsed.offsets:
-            raise ValueError("Predictions leave out the offset(), so they cannot be scored.")
         if new_data is not None:
             frame, outcome, weights = _read_new_rows(fit, new_data, weights, na_action)
             kept = np.ones(len(frame), bool)
@@ -137,7 +158,8 @@ class HeldOut:
                 outcome = replace(outcome, entry=np.maximum(outcome.entry, start))
         if not kept.any():
             raise ValueError("No row is left to score: none is out of bag, or past pred_start.")
-        return cls(fit, frame, kept, outcome_rows(outcome, kept), weights[kept], na_action, start)
+        options = na_action, start, choice("censoring", censoring, ("scored", "training"))
+        return cls(fit, frame, kept, outcome_rows(outcome, kept), weights[kept], *options)
 
     def predicted(self, pred_type: str, times: Any = None, fit: Model | None = None) -> Any:
         result = predict(
@@ -162,9 +184,14 @@ class HeldOut:
 
     @cached_property
     def scorer(self) -> SurvivalScorer:
-        # Entry times weigh the scored rows themselves: others may have had nobody at risk then.
-        training, reference = self.fit.training, None
-        if training and self.frame is not None and self.outcome.entry is None:
+        reference = None
+        if self.censoring == "training":
+            if self.outcome.entry is not None:
+                raise ValueError(
+                    'With entry times, censoring must be "scored": the training rows may have had '
+                    "nobody at risk when these were."
+                )
+            training = training_of(self.fit, 'censoring="training"')
             outcome: Any = training.outcome
             later = outcome.time > (-np.inf if self.start is None else self.start)
             reference = (outcome_rows(outcome, later), training.weights[later])
@@ -193,10 +220,11 @@ class HeldOut:
     def _classification(self, fit: Model | None) -> dict[str, Callable[[], float]]:
         codes, shares = self.outcome.codes, self.predicted("prob", fit=fit)
         rows, n_classes = np.arange(len(codes), dtype=np.int32), shares.shape[1]
+        is_binary = self.fit.response.n_seen_classes == 2
         errors = ((codes[:, None] == np.arange(n_classes)) - shares) ** 2
         return {
             "auc": lambda: score_rows(self.outcome, self.weights, rows, shares, None)[0],
-            "brier": lambda: self._mean(errors[:, 1] if n_classes == 2 else errors.sum(axis=1)),
+            "brier": lambda: self._mean(errors.sum(axis=1)) / (2 if is_binary else 1),
             "log_loss": lambda: self._mean(-np.log(shares[rows, codes].clip(np.finfo(float).eps))),
             "accuracy": lambda: self._mean(self.predicted("class", fit=fit) == codes),
         }

@@ -43,11 +43,14 @@ class Search:
 
 
 def _class_cut(given: Any, y: Floats) -> float:
+    """At either end of the outcome, move half a step in: one side would have no rows or leaves."""
+    values = np.unique(y)
+    cut = float(np.median(y))
     if given is not None:
-        return number("class_cut", given, float(y.min()), float(y.max()), above=True)
-    median, larger = float(np.median(y)), y[y > y.min()]
-    # A median that is also the least value would put every row in class 1.
-    return median if median > y.min() or not len(larger) else midpoint(median, float(larger.min()))
+        cut = number("class_cut", given, values[0], values[-1], above=True)
+    if values[0] < cut < values[-1]:
+        return cut
+    return float(midpoint(*(values[:2] if cut == values[0] else values[-2:])))
 
 
 def read_rit_param(given: Any, outcome: Outcome) -> dict[str, Any]:

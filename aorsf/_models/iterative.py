@@ -1,6 +1,7 @@
 """An iterative forest's state: reweighting the predictors, then bootstrapping the search."""
 
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import TypeVar
@@ -9,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from aorsf._core.jit import Floats, Longs
-from aorsf._design import Training, outcome_rows
+from aorsf._design import Training
 from aorsf._models.axis import rank_columns
+from aorsf._models.folds import some_rows
 from aorsf._models.forest_settings import ForestSettings
 from aorsf._models.interaction_search import (
     Candidates,
@@ -53,7 +55,12 @@ def _seed_for(seed: int, purpose: int, place: int = 0) -> int:
 
 
 def iterate(
-    kind: type[_Forest], training: Training, settings: ForestSettings, seed: int, workers: Workers
+    kind: type[_Forest],
+    training: Training,
+    settings: ForestSettings,
+    seed: int,
+    workers: Workers,
+    executor: Executor | None = None,
 ) -> Iterator[tuple[_Forest, Floats]]:
     """Yield each iteration's forest, with the weights that grew it."""
     ranks, mtry, given = rank_columns(training.x, workers), settings.mtry, settings.mtry_select_prob
@@ -61,7 +68,7 @@ def iterate(
     is_allowed = weights > 0
     for iteration in count():
         settings = replace(settings, seed=_seed_for(seed, _ITERATION, iteration))
-        forest = kind.grow(training, settings, workers, ranks)
+        forest = kind.grow(training, settings, workers, ranks, executor)
         yield forest, weights
         if (gains := forest.mean_gains()).any():
             # The floor shrinks with the gains, or an outcome in small units would lie under it.
@@ -78,20 +85,17 @@ def bootstrap_rows(classes: np.ndarray, distinct: bool, seed: int) -> Longs:
     return np.unique(rows) if distinct else np.sort(rows)
 
 
-def _regrow(forest: AxisForest, rows: Longs, seed: int, workers: Workers) -> AxisForest:
-    training = training_of(forest, "A bootstrap")
-    resampled = replace(
-        training,
-        x=training.x[rows],
-        outcome=outcome_rows(training.outcome, rows),
-        weights=training.weights[rows],
-        index=pd.RangeIndex(len(rows)),
-    )
+def _regrow(
+    forest: AxisForest, rows: Longs, seed: int, workers: Workers, executor: Executor | None
+) -> AxisForest:
+    resampled = some_rows(training_of(forest, "A bootstrap"), rows)
     settings = replace(forest.settings, sampsize=(len(rows),), seed=seed)
-    return AxisForest.grow(resampled, settings, workers)
+    return AxisForest.grow(resampled, settings, workers, executor=executor)
 
 
-def search_interactions(forest: AxisForest, search: Search, seed: int, job: Job) -> pd.DataFrame:
+def search_interactions(
+    forest: AxisForest, search: Search, seed: int, job: Job, executor: Executor | None = None
+) -> pd.DataFrame:
     """Take candidates from the forest, and score them on bootstrap forests that are not kept."""
     workers = job.part(0.0)
     leaves = read_leaves(forest, search, workers)
@@ -105,7 +109,8 @@ def search_interactions(forest: AxisForest, search: Search, seed: int, job: Job)
             for purpose in (_BOOTSTRAP_ROWS, _BOOTSTRAP_FOREST, _BOOTSTRAP_SEARCH)
         )
         rows = bootstrap_rows(classes, search.oob_importance, rows_seed)
-        leaves = read_leaves(_regrow(forest, rows, forest_seed, workers), search, workers.quiet)
+        regrown = _regrow(forest, rows, forest_seed, workers, executor)
+        leaves = read_leaves(regrown, search, workers.quiet)
         found = find_sets(leaves, search, search_seed, workers.quiet)
         scores = candidates.score(leaves, search.scale, workers.quiet)
         return np.column_stack([scores, [one in found for one in candidates.sets]])

@@ -65,6 +65,20 @@ class Model:
         return None if self.response.classes is None else self.response.classes.categories.tolist()
 
 
+def fields_from(training: Training, workers: Workers) -> dict[str, Any]:
+    """Give the fields of a `Model` that follow from its rows."""
+    response = Response.of(training)
+    return {
+        "design": training.design,
+        "response": response,
+        "index": training.index,
+        "training": training,
+        "na_action": training.na_action,
+        "workers": workers,
+        "horizons": pd.Index([response.median_time]) if response.n_events else None,
+    }
+
+
 def trees_of(model: Model) -> Trees:
     if not isinstance(model, Model):
         raise TypeError(f"The first argument must be a fitted model, not {type(model).__name__}.")

@@ -67,7 +67,7 @@ def new_recipe(settings: Settings, response: Response) -> Recipe:
     )
     if not response.is_ordinary:
         recipe.write_leaf = study_designs.write_curves
-    if response.baseline is not None:
+    if response.has_entry:
         recipe.update(score_rule=score_cuts, score_cuts=scores.score_with_entry)
     if response.causes:
         recipe.update(open_cause=open_node, open_node=study_designs.open_competing)

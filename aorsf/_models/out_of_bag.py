@@ -16,6 +16,8 @@ from aorsf._models.statistics import StatFunction, harrell_c, score_rows, stat_t
 from aorsf._models.tally import Sums
 from aorsf._runtime.threads import batches
 
+_EVENT_FREE = ("surv", "time")
+
 
 @dataclass(frozen=True)
 class Evaluation:
@@ -45,7 +47,7 @@ def score(
 ) -> list[float]:
     """Score predictions of the training rows, leaving out those that are NaN."""
     if function is None and isinstance(training.outcome, Survival):
-        is_event_free = readout.pred_type in ("surv", "time")
+        is_event_free = readout.pred_type in _EVENT_FREE
         if readout.response.causes and not is_event_free:
             ordering = order_for_cause(training.outcome, readout.response.cause)
         risks = -values if is_event_free else values
@@ -75,7 +77,10 @@ def evaluate_out_of_bag(
         values = sums.add(workers, trees).values()
         history.append(score(training, ordering, readout, values, function))
     n_trees = np.array([trees.stop for trees in stages])
-    evaluation = Evaluation(np.array(history), stat_type(model.tree_type, function), n_trees)
+    name = stat_type(model.tree_type, function)
+    if function is None and model.response.causes and readout.pred_type in _EVENT_FREE:
+        name += ", any cause"
+    evaluation = Evaluation(np.array(history), name, n_trees)
     if pred_type == "leaf":
         return predict(model, pred_type="leaf", oobag=True, verbose_progress=False), evaluation
     return readout.label(values, model.index), evaluation

@@ -8,10 +8,10 @@ import pandas as pd
 from aorsf._core.jit import Floats
 from aorsf._core.traverse import ALL_ROWS, OUT_OF_BAG
 from aorsf._core.trees import count_trees
-from aorsf._design import Encoded, Style, Subjects
+from aorsf._design import Encoded, Style, Subjects, as_frame
 from aorsf._models.covariate_paths import check_start, follow_paths, read_paths
 from aorsf._models.model import Model, bags_of, training_of, trees_of
-from aorsf._models.readout import Prediction, Readout, choose_readout
+from aorsf._models.readout import Prediction, Readout, adds_offset, choose_readout
 from aorsf._models.tally import Sums
 from aorsf._runtime.arguments import choice, flag, public
 from aorsf._runtime.threads import Workers
@@ -27,6 +27,15 @@ def encode_rows(fit: Model, new_data: Any, na_action: str | None) -> Encoded:
     if new_data is None:
         return Encoded(training_of(fit, "Predicting without new_data").x, fit.index, None)
     return fit.design.encode(new_data, na_action)
+
+
+def _offset(fit: Model, new_data: Any, rows: Encoded) -> Floats:
+    if new_data is None:
+        return fit.design.encode_offset(training_of(fit, "An offset").frame())
+    frame = as_frame(new_data, "new_data")
+    if len(rows.x) < len(frame):
+        frame = frame[fit.design.encode(frame, "pass").complete]
+    return fit.design.encode_offset(frame) if len(frame) else np.empty(0)
 
 
 def restore_missing(values: Floats, rows: Encoded) -> Floats:
@@ -232,6 +241,8 @@ def predict(
         results = [_along_paths(last, rows, readouts[0], *starts, selection, workers)]
     else:
         sums, results = Sums(last, rows.x, readouts[-1], selection, by_tree), []
+        if adds_offset(fit, pred_type):
+            sums.start_from(_offset(fit, new_data, rows))
         for model, readout in zip(stages.values(), readouts, strict=True):
             trees = range(sums.n_summed, count_trees(trees_of(model)))
             values = restore_missing(sums.add(workers, trees).values(readout), rows)

@@ -20,23 +20,28 @@ def _numeric_profile(values: np.ndarray) -> Profile:
     if (quantiles[1:] > quantiles[:-1]).all():
         return Profile(tuple(quantiles.tolist()), bounds)
     distinct, counts = np.unique(values, return_counts=True)
-    commonest = np.argsort(-counts, kind="stable")[: len(_QUANTILES)]
-    return Profile(tuple(np.sort(distinct[commonest]).tolist()), bounds)
+    least = np.sort(counts)[-len(_QUANTILES) :][0]
+    commoner, tied = distinct[counts > least], distinct[counts == least]
+    n_wanted = min(len(_QUANTILES) - len(commoner), len(tied))
+    # Equally common values are taken from across their range.
+    spread = tied[(2 * np.arange(n_wanted) + 1) * len(tied) // (2 * n_wanted)]
+    return Profile(tuple(np.union1d(commoner, spread).tolist()), bounds)
 
 
 def profile_variables(training: Training, names: list[Any]) -> dict[Any, Profile]:
     design, frame, profiles = training.design, None, {}
     variables = {variable.name: variable for variable in design.variables}
     plain = {column.name: j for j, column in enumerate(design.columns) if not column.is_dummy}
+    is_imputed = training.na_action == "impute_meanmode" and len(training.source.altered) > 0
     for name in names:
         variable = variables[name]
         if variable.levels is not None:
             profiles[name] = Profile(variable.levels)
             continue
-        if name in plain and design.columns[plain[name]].variables == (name,):
+        if not is_imputed and name in plain and design.columns[plain[name]].variables == (name,):
             values = training.x[:, plain[name]]
-        else:  # It enters only through transforms.
-            frame = training.frame() if frame is None else frame
+        else:  # The matrix lacks its observed values.
+            frame = training.frame(imputed=False) if frame is None else frame
             values = design.conform_column(name, frame[name].dropna())
         values = values[~np.isnan(values)]
         if variable.kind == "logical":

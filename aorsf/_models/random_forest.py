@@ -27,12 +27,11 @@ from aorsf._models.growth import (
     sampling_units,
     seed_each_tree,
 )
-from aorsf._models.model import training_of, trees_of
+from aorsf._models.model import fields_from, training_of, trees_of
 from aorsf._models.ordering import order_rows
 from aorsf._models.out_of_bag import Evaluation
 from aorsf._models.prediction import predict
 from aorsf._models.readout import Prediction
-from aorsf._models.response import Response
 from aorsf._runtime.threads import Workers
 
 ERROR_NAMES = {
@@ -94,22 +93,16 @@ class AxisForest(Forest):
         executor: Executor | None = None,
     ) -> Self:
         """Grow the trees and nothing more. Fits can share `rank_columns(training.x, workers)`."""
-        response = replace(Response.of(training), cutoff=settings.cutoff)
+        shared = fields_from(training, workers)
+        shared["response"] = replace(shared["response"], cutoff=settings.cutoff)
         seeds = seed_each_tree(check_seed("seed", settings.seed), settings.ntree)
         ranks = rank_columns(training.x, workers) if ranks is None else ranks
         grown = grow_on(executor, partial(_grow, settings, training, ranks), seeds, workers)
+        leaves_rows_out = settings.replace or sum(settings.sampsize) < count_units(training)
         return cls(
-            design=training.design,
-            response=response,
-            index=training.index,
-            training=training,
-            na_action=training.na_action,
-            workers=workers,
-            horizons=pd.Index([response.median_time]) if response.n_events else None,
+            **shared,
             trees=grown.trees,
-            in_bag=grown.in_bag
-            if settings.replace or sum(settings.sampsize) < count_units(training)
-            else None,
+            in_bag=grown.in_bag if leaves_rows_out else None,
             seeds=seeds,
             importance_type="permute",  # What ranks the variables, since factors have no sign.
             column_shares=np.ones(training.x.shape[1]),

@@ -84,7 +84,7 @@ class Readout:
             "n_causes": max(len(response.causes), 1),
             "cause": response.cause,
             "quantity": quantity,
-            "baseline": () if response.baseline is None else response.baseline,
+            "baseline": response.baseline,
             "measure": np.append(times, times[-1])
             if self.pred_type == "time"
             else np.arange(len(times) + 1),
@@ -153,6 +153,11 @@ def check_horizons(name: str, horizons: Any, response: Response, remedy: str | N
 def steps_reached(response: Response, days: Floats) -> np.ndarray:
     """An event at time 0 happens just after the start, so that every curve starts from no risk."""
     return np.searchsorted(response.event_times, days, side="right") * (days > 0)
+
+
+def adds_offset(model: Model, pred_type: str | None) -> bool:
+    """R's own types leave it out, as R does."""
+    return bool(model.design.parsed.offsets) and pred_type not in (*LINK_TYPES, "leaf")
 
 
 def choose_readout(

@@ -17,6 +17,7 @@ _THIN = 10.0
 class Response:
     tree_type: str
     classes: pd.CategoricalDtype | None = None
+    n_seen_classes: int = 0  # Those that have rows.
     cutoff: Floats | None = None  # A class is predicted by its votes over this.
     n_events: int = 0
     event_times: Floats = field(default_factory=lambda: np.empty(0))
@@ -26,14 +27,17 @@ class Response:
     causes: tuple[Any, ...] = ()  # Of competing risks.
     events_by_cause: tuple[int, ...] = ()
     cause: int = 0  # The one that is predicted.
-    baseline: Floats | None = None  # With delayed entry; see `Sample`.
+    baseline: Floats | None = None  # Survival; see `Sample`.
+    has_entry: bool = False  # Whether any row enters after the first event.
 
     @classmethod
     def of(cls, training: Training) -> "Response":
         outcome, subjects = training.outcome, training.subjects
         response = cls(outcome.tree_type, n_subjects=subjects and len(subjects.labels))
         if isinstance(outcome, Classes):
-            return replace(response, classes=pd.CategoricalDtype(outcome.levels, outcome.ordered))
+            classes = pd.CategoricalDtype(outcome.levels, outcome.ordered)
+            n_seen = int(np.count_nonzero(np.bincount(outcome.codes)))
+            return replace(response, classes=classes, n_seen_classes=n_seen)
         if not isinstance(outcome, Survival):
             return response
         follow_up = outcome.time
@@ -50,12 +54,13 @@ class Response:
             causes=outcome.causes,
             events_by_cause=tuple(np.bincount(outcome.status, minlength=2)[1:].tolist()),
             baseline=_sample_hazards(outcome, training.weights, event_times),
+            has_entry=outcome.entry is not None and bool((outcome.entry.max() >= deaths[:1]).any()),
         )
 
     @property
     def is_ordinary(self) -> bool:
         """Whether there is one kind of event, and every row is at risk for the first."""
-        return not self.causes and self.baseline is None
+        return not self.causes and not self.has_entry
 
     def for_cause(self, cause: Any) -> "Response":
         if cause is None:
@@ -67,17 +72,17 @@ class Response:
         return replace(self, cause=level_position("cause", cause, self.causes))
 
 
-def _sample_hazards(outcome: Survival, weights: Floats, event_times: Floats) -> Floats | None:
-    if outcome.entry is None or not len(event_times) or outcome.entry.max() < event_times[0]:
-        return None
+def _sample_hazards(outcome: Survival, weights: Floats, event_times: Floats) -> Floats:
     weights, size = weights / weights.mean(), len(event_times) + 1
-    stops, starts = (
-        np.searchsorted(event_times, t, "right") for t in (outcome.time, outcome.entry)
-    )
-    leaving, entering = (
-        np.bincount(reach, weights, size)[::-1].cumsum()[::-1] for reach in (stops, starts)
-    )
-    at_risk = np.maximum(leaving - entering, np.where(entering > 0, _THIN, 1e-300))
+
+    def reach_and_weight_beyond(times: Floats) -> tuple[np.ndarray, Floats]:
+        reach = np.searchsorted(event_times, times, "right")
+        return reach, np.bincount(reach, weights, size)[::-1].cumsum()[::-1]
+
+    stops, at_risk = reach_and_weight_beyond(outcome.time)
+    if outcome.entry is not None:
+        _, entering = reach_and_weight_beyond(outcome.entry)
+        at_risk = np.maximum(at_risk - entering, np.where(entering > 0, _THIN, 1e-300))
     causes = range(1, max(len(outcome.causes), 1) + 1)
     deaths = [np.bincount(stops, weights * (outcome.status == cause), size) for cause in causes]
     return np.cumsum(deaths / at_risk, axis=1)

@@ -54,6 +54,9 @@ class Sums:
         self._sums = np.zeros((len(x), n_kept, readout.leaf_width))
         self._n_trees = np.zeros(len(x), np.int32)
 
+    def start_from(self, offset: Floats) -> None:
+        self._sums += offset[:, None, None]
+
     def add(self, workers: Workers, trees: range | None = None) -> "Sums":
         trees = self._all_trees if trees is None else trees
         blocks = row_blocks(len(self._x), len(trees), workers)

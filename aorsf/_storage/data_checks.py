@@ -72,6 +72,7 @@ def check_response(response: Response, takes_study_designs: bool) -> None:
         response.is_ordinary or (takes_study_designs and kind == "survival"),
         "this kind of model has neither causes nor entry times",
     )
+    require((response.baseline is None) != (kind == "survival"), "the baseline hazard is wrong")
     if (baseline := response.baseline) is not None:
         require_shape("the baseline hazard", baseline, max(n_causes, 1), len(times) + 1)
         is_rising = within(baseline, 0, LARGEST_RATE) and (np.diff(baseline) >= 0).all()
@@ -159,6 +160,6 @@ def check_training(training: Training, model: Model) -> None:
     require(
         np.array_equal(expected.event_times, response.event_times)
         and (expected.n_events, expected.is_ordinary) == (response.n_events, response.is_ordinary)
-        and (expected.baseline is None) == (response.baseline is None),
+        and expected.has_entry == response.has_entry,
         "the event times are not those of the training rows",
     )

@@ -92,7 +92,7 @@ def _check_splits(trees: Trees, splits: np.ndarray, first: np.ndarray, n_levels:
 def _check_curves(keys: Ints, values: Floats, begins: np.ndarray, response: Response) -> None:
     n_times, n_causes = len(response.event_times), max(len(response.causes), 1)
     # A borrowed rate can also start after the last event time.
-    least = 0 if response.baseline is None else -(n_times + 1) * n_causes
+    least = -(n_times + 1) * n_causes if response.has_entry else 0
     require(within(keys, least, n_times * n_causes - 1), "a leaf names an unknown time or cause")
     times, hazards = keys, values
     if not response.is_ordinary:
@@ -130,6 +130,8 @@ def check_trees(trees: Trees, model: Model) -> None:
     _check_links(trees, model, splits, tree_of[splits])
     _check_splits(trees, splits, first[splits], count_levels(model.design))
     _check_leaves(trees, first[leaves], counts[leaves], model)
+    if model.response.has_entry:  # Its leaves' own entries say where they borrow.
+        require((trees.cut[leaves] == np.inf).all(), "a leaf's curve ends too early")
 
 
 def check_cart_tree(model: CartModel) -> None:

@@ -131,7 +131,8 @@ def plot_int(
     'body_mass_g'
     """
     is_read = isinstance(read_forest, reading.ForestLeaves)
-    leaves = read_forest if is_read else reading.read_forest(read_forest)
+    rows = x if getattr(read_forest, "training", None) is None else None
+    leaves = read_forest if is_read else reading.read_forest(read_forest, rows)
     design, columns = leaves.design, surfaces.read_interaction(int, leaves)
     coded, (response, label) = design.encode(x).x[:, columns], _response(design, x, y, class_)
     cuts = surfaces.largest_cuts(leaves, columns, whole_number("min_nd", min_nd, 1))

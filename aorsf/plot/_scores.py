@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from aorsf._models.boosting import BoostedModel, selection_curve
-from aorsf._models.model import Model, trees_of
+from aorsf._models.model import Model, bags_of, trees_of
 from aorsf._runtime.arguments import public, whole_number
 from aorsf.plot import _style as style
 
@@ -17,7 +17,21 @@ _KINDS = {
     "negate": "Negation importance",
     "rel_inf": "Relative influence",
     "permute": "Permutation importance",
+    "importance": "Importance",
 }
+
+
+def _own_importance(fit: Any) -> Any:
+    trees_of(fit)
+    if hasattr(fit, "summary"):
+        return fit.summary()
+    if hasattr(fit, "variable_importance"):
+        return fit.variable_importance
+    if callable(fit.importance):  # A random forest's; show the first of its overall measures.
+        return fit.importance().iloc[:, -2:].iloc[:, 0]
+    if fit.importance is None:
+        raise ValueError("This fit holds no importance. Plot orsf_vi_permute(fit) instead.")
+    return fit.importance
 
 
 @public
@@ -44,12 +58,7 @@ def importance(result: Any, n_variables: int | None = 20, *, ax: Axes | None = N
     'ANOVA importance'
     """
     if isinstance(result, Model):
-        trees_of(result)
-        result = getattr(result, "importance", None)
-        if callable(result):  # A random forest's; show the first of its overall measures.
-            result = result().iloc[:, -2:].iloc[:, 0]
-        if result is None:
-            raise ValueError("This fit holds no importance. Plot orsf_vi_permute(fit) instead.")
+        result = _own_importance(result)
     if isinstance(result, pd.DataFrame) and "rel_inf" in result:
         result = result["rel_inf"]
     if not isinstance(result, pd.Series):
@@ -140,12 +149,12 @@ def oob_history(fit: Model, *, ax: Axes | None = None) -> Axes:
     >>> plot.oob_history(fit).get_ylabel()
     'Out-of-bag AUC-ROC'
     """
-    trees_of(fit)
+    bags_of(fit, "A history of the out-of-bag statistic")
     history = getattr(fit, "eval_oobag", None)
     if history is None or len(history.n_trees) < 2:
         raise ValueError(
             "This fit has no history of its out-of-bag statistic. "
-            "Fit it with oobag_eval_every set below the number of trees."
+            "It needs several trees and, for orsf(), oobag_eval_every set below their number."
         )
     ax = style.axes(ax)
     series = history.stat_values.T

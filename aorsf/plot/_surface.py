@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, Normalize, to_rgb
 
 from aorsf._design import Classes, Numeric, Outcome, Survival
+from aorsf._design.syntax import names_in
 from aorsf._explain.nodes import risk_label
 from aorsf._models.boosting import BoostedModel
 from aorsf._models.held_out import follows_paths
@@ -187,9 +188,13 @@ def decision_surface(
         max_depth = whole_number("max_depth", max_depth, 0)
         if tree is None:
             raise ValueError("max_depth applies to a single tree; pass tree=0 as well.")
-    observed = training.frame()[[x, y]].to_numpy(float)
+    rows = training.frame()
+    observed = rows[[x, y]].to_numpy(float)
     mesh = list(np.meshgrid(*(_span(values, resolution) for values in observed.T)))
-    held = {variable.name: variable.fill for variable in fit.design.variables}
+    held: dict[Any, Any] = {
+        name: rows[name].mean() for name in names_in(*fit.design.parsed.offsets)
+    }
+    held |= {variable.name: variable.fill for variable in fit.design.variables}
     grid = pd.DataFrame({**held, x: mesh[0].ravel(), y: mesh[1].ravel()})
     if tree is None:
         values, label = _model_predictions(fit, grid, pred_horizon)

@@ -33,6 +33,9 @@ fit_case <- function(case, variant) {
       data[row %% 7 == nchar(name) %% 7, name] <- NA
     }
   }
+  if (variant == "few missing") {
+    for (name in intersect(c("flipper_length_mm", "bili"), names(data))) data[row %% 47 == 3, name] <- NA
+  }
   formula <- paste(case$formula, if (variant == "offset") "+ offset(o)")
   fit <- gbm(
     as.formula(formula), case$distribution, data, weights = w,
@@ -49,7 +52,7 @@ fit_case <- function(case, variant) {
 
 results <- list()
 for (case in cases) {
-  for (variant in c("plain", "weights", "missing", "offset")) {
+  for (variant in c("plain", "weights", "missing", "few missing", "offset")) {
     if (variant == "offset" && case$distribution[[1]] %in% c("multinomial", "coxph")) next # R fails.
     if (variant == "weights" && is.list(case$distribution)) next # R has no weighted quantiles.
     results[[length(results) + 1]] <- suppressWarnings(fit_case(case, variant))

@@ -169,7 +169,7 @@ def test_data_and_formula_come_in_either_order(small):
         data, formula = data_and_formula(*pair)
         assert data is small
         assert formula == "y ~ ."
-    for pair in [(small, small), ("y ~ .", "y ~ ."), ("y ~ .", None), ([1, 2], "y ~ .")]:
+    for pair in [(small, small), ("y ~ .", "y ~ ."), ("y ~ .", None), (12, "y ~ .")]:
         with pytest.raises(TypeError, match="data frame"):
             data_and_formula(*pair)
 

@@ -4,6 +4,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+import aorsf
 from aorsf._design import prepare, revise
 
 ARROW_TEXT = pd.ArrowDtype(pa.string())
@@ -120,3 +121,15 @@ def test_polars_and_dicts(small, assert_same):
     factors = [frame.cast({"g": dtype}) for dtype in (pl.Categorical, pl.Enum(["u", "v", "w"]))]
     for data in [columns, frame, *factors]:
         assert_same(prepare(data, "y ~ .", na_action="impute_meanmode"), expected)
+
+
+@pytest.mark.parametrize(
+    "convert", [np.asarray, list, pd.Series, lambda x: x[:, None].tolist(), lambda x: x[:, None]]
+)
+def test_x_can_be_one_column_or_a_list_of_rows(convert):
+    x = np.arange(40.0)
+    fit = aorsf.rpart(x=convert(x), y=2 * (x > 9) + (x > 29), xval=0)
+    assert fit.predict([[0], [20], [39]]).tolist() == [0, 2, 3]
+    assert fit.predict([{"X1": 20, "other": 1}]).tolist() == [2]
+    with pytest.raises(ValueError, match="must have 1 columns"):
+        fit.predict([[1, 2]])

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from aorsf._design import prepare, revise
+from aorsf._design import join_outcome, prepare, revise
 
 PLAIN = "Surv(time, status) ~ . - id"
 
@@ -146,16 +146,39 @@ def test_revising_with_new_data(pbc, assert_same):
     for changes in [{"formula": "~ . + id"}, {"formula": "~ . + extra"}, {"weights": "id"}]:
         with pytest.raises(ValueError, match="pass data="):
             revise(training, **changes)
-    with pytest.raises(ValueError, match="each of the 100 rows"):
-        revise(revise(training, weights=np.ones(276)), data=new)
 
 
-def test_stored_weights_and_groups_follow_reordered_rows(pbc):
+@pytest.mark.parametrize(
+    "order",
+    [np.random.default_rng(0).choice(276, n, replace) for n in (276, 99) for replace in (0, 1)],
+)
+def test_stored_weights_and_groups_follow_their_rows(pbc, order):
     weights, groups = np.arange(1.0, 277), np.arange(276) // 3
-    order = np.random.default_rng(0).permutation(276)
-    revised = revise(prepare(pbc, PLAIN, weights=weights, groups=groups), data=pbc.take(order))
+    training = prepare(pbc, PLAIN, weights=weights, groups=groups)
+    revised = revise(training, data=pbc.take(order).assign(age=0))
     np.testing.assert_array_equal(revised.weights, weights[order])
     np.testing.assert_array_equal(revised.subjects.labels[revised.subjects.codes], groups[order])
+    relabelled = revise(training, data=pbc.set_axis(pbc.index[::-1]))
+    np.testing.assert_array_equal(relabelled.weights, weights)
+    with pytest.raises(ValueError, match="Pass weights= for the new rows"):
+        revise(training, data=pbc.take(order).reset_index(drop=True))
+
+
+def test_a_default_index_is_not_read_as_positions_where_it_could_be_labels(small):
+    resample, shuffled = small.take([0, 0, 5, 2, 2, 1]), small[::-1]
+    weights = pd.Series([1.0, 2, 3, 4, 5, 6])
+    with pytest.raises(ValueError, match=r"weights\[data.index\] by label"):
+        prepare(resample, "y ~ .", weights=weights)
+    assert prepare(resample[:3], "y ~ .", weights=weights).weights.tolist() == [1, 1, 6]
+    with pytest.raises(ValueError, match="different indexes"):
+        join_outcome(shuffled.drop(columns="y"), small.y)
+
+
+@pytest.mark.parametrize("term", ["factor(bili > 2)", "ordered(round(bili / 10))"])
+def test_a_coarsened_number_stays_a_number(pbc, term):
+    data = pbc.assign(bili=pbc.bili.mask(pbc.index < 60))
+    training = prepare(data, f"time ~ bili + {term}", na_action="impute_meanmode")
+    assert training.x[0, 0] == pytest.approx(data.bili.mean())
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1e200])

@@ -236,3 +236,16 @@ def test_no_call_changes_the_fit(name):
         numbers = result.index if result.ndim == 1 else result.select_dtypes(float).columns
         result[numbers] *= 2
     assert pickle.dumps(fit) == before
+
+
+def test_the_automatic_grid_spans_the_observed_values():
+    data = aorsf.pbc_orsf
+    data = data.assign(chol=data.chol.mask(data.index < 150), age=data.age * (data.index < 100))
+    formula = "Surv(time, status) ~ chol + age + factor(bili > 2)"
+    fit = orsf(data, formula, n_tree=20, tree_seeds=1, na_action="impute_meanmode")
+    for name in ("chol", "bili"):
+        expected = data[name].quantile([0.1, 0.25, 0.5, 0.75, 0.9])
+        assert_allclose(fit.orsf_pd_oob(pred_spec_auto(name))[name], expected)
+    ages = fit.orsf_pd_oob(pred_spec_auto("age")).age.tolist()
+    assert (len(ages), ages[0]) == (5, 0)
+    assert ages[1] < 45 < 60 < ages[-1]

@@ -31,6 +31,9 @@ def as_in_r(case):
     if case["variant"] == "missing":
         for name in {"flipper_length_mm", "island", "bili", "trt"} & set(data):
             data[name] = data[name].mask(row % 7 == len(name) % 7)
+    if case["variant"] == "few missing":  # Too few for a leaf of their own.
+        for name in {"flipper_length_mm", "bili"} & set(data):
+            data[name] = data[name].mask(row % 47 == 3)
     return data
 
 
@@ -236,3 +239,37 @@ def test_counts_above_the_usual_limit_on_the_score():
     x = simulate("regression", 300).drop(columns="y")
     fit = gbm(x=x, y=np.round(np.exp(21 + 0.1 * x.x0)), distribution="poisson", seed=1)
     assert fit.predict(x).corr(x.x0) > 0.97
+
+
+def test_a_loss_that_runs_away_while_staying_finite_is_an_error_too():
+    settings = {"shrinkage": 2.5, "n_trees": 30, "bag_fraction": 1}
+    with pytest.raises(ValueError, match="diverged"):
+        gbm(aorsf.penguins, "body_mass_g ~ .", **settings)
+
+
+def test_a_constant_offset_changes_no_risk():
+    fits = [
+        (gbm(data, "Surv(time, status) ~ bili + offset(o)", seed=1), data)
+        for data in (aorsf.pbc_orsf.assign(o=o) for o in (0, 3))
+    ]
+    for call in (
+        lambda fit, data: fit.predict(data, pred_horizon=1825),
+        lambda fit, data: fit.predict(pred_type="time"),
+        lambda fit, data: fit.orsf_pd_new({"bili": [1, 5]}, data),
+        lambda fit, data: fit.evaluate(data).value,
+    ):
+        assert_allclose(call(*fits[0]), call(*fits[1]), atol=1e-9)
+
+
+def test_a_mean_count_includes_the_exposure_and_rs_types_do_not():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=400), "years": rng.uniform(1, 9, 400)})
+    data["y"] = rng.poisson(data.years * np.exp(data.x / 2))
+    fit = gbm(data, "y ~ x + years + offset(log(years))", distribution="poisson", seed=1)
+    gappy = data.assign(x=data.x.mask(data.index % 5 == 0))
+    rate, count = (fit.predict(gappy, pred_type=t, na_action="omit") for t in ("response", "mean"))
+    assert_allclose(count, rate * data.years[rate.index])
+    at_one = fit.predict(data.assign(x=1), pred_type="mean")
+    assert_allclose(fit.orsf_ice_inb({"x": [1]}).pred, at_one)
+    with pytest.raises(ValueError, match="also in the offset"):
+        fit.orsf_pd_inb({"years": [3]})

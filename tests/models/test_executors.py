@@ -100,6 +100,16 @@ def test_a_random_forest_equals_the_local_one(executor, outcome, settings):
     assert_same(fit(executor=executor), fit())
 
 
+def test_an_iterative_forest_equals_the_local_one(executor):
+    settings = {"n_iter": 2, "ntree": 20, "int_return": 2, "n_bootstrap": 3, "seed": 1}
+    fit, recording = partial(aorsf.irf, *task("binary"), **settings), Recording(executor)
+    ours, local = fit(executor=recording), fit()
+    assert sum(recording.sizes) == (2 + 3) * 20
+    assert same_trees(ours, local)
+    assert len(ours.interaction) > 0
+    assert ours.interaction.equals(local.interaction)
+
+
 def test_a_workers_error_reaches_the_caller(executor):
     control = aorsf.orsf_control_regression(method=broken)
     with pytest.raises(ZeroDivisionError, match="in the worker"):
@@ -171,7 +181,7 @@ def test_ctrl_c_cancels_every_batch(monkeypatch):
     assert fit.trees is None
 
 
-@pytest.mark.parametrize("fitter", [aorsf.orsf, aorsf.random_forest])
+@pytest.mark.parametrize("fitter", [aorsf.orsf, aorsf.random_forest, aorsf.irf])
 def test_a_client_is_not_an_executor(client, fitter):
     with pytest.raises(TypeError, match=r"client\.get_executor"):
         fitter(*task("binary"), executor=client)

@@ -145,7 +145,7 @@ def test_weights_are_the_last_importance():
 def test_bootstraps_reuse_mtry_and_the_first_weights():
     fit = small(int_return=1, mtry=2, mtry_select_prob=[1, 1] + [0] * 7)
     assert fit.interaction.iloc[0][["int", "stability"]].tolist() == ["X1+_X2-", 1]
-    again = iterative._regrow(fit, np.arange(200), fit.settings.seed, Workers())
+    again = iterative._regrow(fit, np.arange(200), fit.settings.seed, Workers(), None)
     assert same_trees(fit, again) and not same_trees(fit, fit.rf_list[0])
 
 
@@ -215,3 +215,22 @@ def test_one_progress_bar(capsys):
 def test_refusals(settings, message):
     with pytest.raises((TypeError, ValueError), match=message):
         small(**settings)
+
+
+def test_the_score_of_rows_that_chose_the_weights_is_not_passed_off_as_honest():
+    rng = np.random.default_rng(0)
+    fit = irf(x=rng.normal(size=(100, 300)), y=rng.random(100) < 0.5, ntree=100, seed=1)
+    assert fit.oob_error[5] < 0.35 < fit.oob_error[1]
+    assert "OOB estimate" not in repr(fit)
+    assert "(optimistic)" in repr(fit)
+    with pytest.raises(ValueError, match="would flatter"):
+        fit.evaluate()
+
+
+@pytest.mark.parametrize("rit_param", [None, {"class_cut": 3}])
+def test_an_outcome_with_a_ceiling_has_its_rule_found(rit_param):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(500, 5))
+    y = np.where((x[:, 0] > -0.7) & (x[:, 1] > -0.7), 3, rng.integers(1, 3, 500))
+    fit = irf(x=x, y=y, ntree=50, n_iter=2, int_return=2, seed=1, rit_param=rit_param)
+    assert fit.interaction["int"][0] == "X1+_X2+"

@@ -302,3 +302,9 @@ def test_trees_larger_than_the_first_allocation():
     fit = orsf(data, FORMULAS["regression"], n_tree=2, leaf_min_obs=1, split_min_obs=2, **ALL_ROWS)
     assert np.diff(fit.trees.first_node).min() > 10_000
     assert np.corrcoef(fit.predict(), data.y)[0, 1] > 0.95
+
+
+def test_training_can_drop_the_rows():
+    fit = fit_task("survival", no_fit=True).orsf_train(attach_data=False)
+    assert fit.training is None
+    assert same_trees(fit, fit_task("survival"))

@@ -252,3 +252,24 @@ def test_importance_leaves_only_real_rows_for_the_traversal_to_read(monkeypatch)
     data = {"x": [0.0, 1.0, 2.0, 3.0], "y": list("aabb")}
     random_forest(data, "y ~ x", ntree=20, importance=True, replace=False, seed=1)
     assert max(trial.walk.rows.max() for trial in trials) < 4
+
+
+def test_a_stratum_that_is_never_out_of_bag_is_named():
+    with pytest.warns(UserWarning, match="all the rows of 'Chinstrap'"):
+        random_forest(*task("multiclass"), sampsize=[68, 68, 68], replace=False, ntree=5)
+
+
+def test_strata_follow_their_labels():
+    data, formula = task("regression")
+    shuffled, settings = data.sample(frac=1, random_state=0), {"sampsize": [9, 0], "ntree": 3}
+    fit = random_forest(shuffled, formula, strata=data.sex, **settings)
+    assert set(shuffled.sex[in_bag(fit).any(axis=1)]) == {"female"}
+
+
+def test_combined_oblique_forests_repeat_no_tree_and_can_be_resized():
+    parts = [orsf(*task("binary"), n_tree=4, tree_seeds=seed) for seed in (1, 2)]
+    assert same_trees(combine(*parts).orsf_update(n_tree=4), parts[0])
+    assert len(set(combine(*parts).orsf_update(n_tree=20).tree_seeds)) == 20
+    bare = parts[0].orsf_update(attach_data=False)
+    with pytest.raises(ValueError, match="share a seed"):
+        combine(bare, bare)

@@ -266,6 +266,40 @@ def test_splits_can_serve_one_cause():
         fit.predict(cause="deaths")
 
 
+@pytest.mark.parametrize("left", ["time, cause > 0", "time, cause, censored=0"])
+def test_those_who_outlive_their_leaves_are_still_at_risk(left):
+    rng, data = predictors(2000, 0)
+    event, censor = rng.exponential(np.exp(-data.x0)), rng.exponential(3, 2000)
+    data = data.assign(
+        time=np.minimum(event, censor), cause=(event <= censor) * rng.choice([1, 2], 2000)
+    )
+    fit = orsf(data, f"Surv({left}) ~ x0", n_tree=100, tree_seeds=1)
+    new, options = pd.DataFrame({"x0": [-1, 0, 1, 2]}), {"pred_start": 1, "pred_horizon": 2}
+    survival = fit.predict(new, pred_type="surv", **options)[2]
+    assert_allclose(survival, np.exp(-np.exp(new.x0)), atol=0.15)
+    if fit.response.causes:
+        risks = [fit.predict(new, cause=cause, **options)[2] for cause in (1, 2)]
+        assert_allclose(sum(risks), 1 - survival)
+        assert_allclose(risks[0], risks[1], atol=0.35)
+    assert fit.predict(pred_start=0).round(12).equals(fit.predict().round(12))
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+@pytest.mark.parametrize(("gap", "recurs"), [(0, True), (1, True), (1, False)])
+def test_recurrent_events_and_next_day_starts_count_as_intervals(gap, recurs, is_shuffled):
+    rng, data = predictors(300, 0)
+    stop = pd.Series(rng.integers(5, 200, 300)).groupby(data.index // 3).cumsum()
+    is_first, is_last = data.index % 3 == 0, data.index % 3 == 2
+    data = data.assign(
+        start=(stop.shift() + gap).mask(is_first, 0), stop=stop, event=is_last ^ recurs
+    )
+    with pytest.raises(ValueError, match="consecutive intervals"):
+        orsf(
+            data.sample(frac=1, random_state=0) if is_shuffled else data,
+            "Surv(start, stop, event) ~ .",
+        )
+
+
 def test_intervals_without_groups_are_refused():
     _, data = changing_covariate(200)
     continuous = data.assign(**{name: data[name] + data.id / 37 for name in ("start", "stop")})
@@ -344,7 +378,20 @@ def test_paths_of_the_training_rows_need_the_fits_groups():
             fit.predict(groups=other)
 
 
-def test_intervals_are_not_scored_as_if_each_were_a_subject():
-    fit = orsf(delayed_entry(500)[0], "Surv(start, stop, event) ~ .", n_tree=5)
+@pytest.mark.parametrize("is_grouped", [False, True])
+def test_intervals_are_not_scored_as_if_each_were_a_subject(is_grouped):
+    data = delayed_entry(500)[0]
+    fit = orsf(
+        data, "Surv(start, stop, event) ~ .", groups=data.index if is_grouped else None, n_tree=5
+    )
     with pytest.raises(ValueError, match="consecutive intervals"):
         fit.evaluate(changing_covariate(100)[1], pred_horizon=3)
+
+
+def test_the_printout_says_when_its_score_is_of_any_cause():
+    fit = orsf(two_causes(200)[0], COMPETING, n_tree=5, oobag_pred_type="surv")
+    assert "Harrell's C-index, any cause" in str(fit)
+    with pytest.raises(ValueError, match="cause must be one of"):
+        fit.predict(cause=["death", "relapse"])
+    with pytest.raises(ValueError, match="groups="):
+        orsf(STORED, f"{ENTRY} + cluster(w)")

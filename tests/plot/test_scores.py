@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from aorsf import plot
-from tests.support import fit_task
+from aorsf import gbm, plot, rpart
+from tests.support import fit_task, task
 
 
 def test_importing_the_package_loads_no_plotting_library():
@@ -59,3 +59,11 @@ def test_errors_name_the_remedy(fits):
         plot.importance(fit_task("binary", importance="none"))
     with pytest.raises(TypeError, match="orsf_vs"):
         plot.vs(fits["binary"])
+
+
+def test_boosting_and_a_single_tree_show_their_own_importance():
+    boosted, single = gbm(*task("regression"), seed=1), rpart(*task("regression"), seed=1)
+    for fit, values in ((boosted, boosted.summary().rel_inf), (single, single.variable_importance)):
+        assert [bar.get_width() for bar in plot.importance(fit).patches] == values.tolist()
+    with pytest.raises(ValueError, match="needs a forest"):
+        plot.oob_history(boosted)

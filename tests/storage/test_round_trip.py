@@ -188,9 +188,18 @@ def test_a_users_functions_are_left_out_with_a_warning(reload):
     assert_same(loaded.orsf_update(control=control, oobag_fun=closeness), fit)
 
 
+def test_a_number_that_was_coarsened_leaves_no_values_behind(path):
+    data = aorsf.pbc_orsf
+    aorsf.orsf(data, "time ~ bili + factor(age > 60)", n_tree=3).save(path, data=False)
+    assert sum(repr(age).encode() in path.read_bytes() for age in data.age.tolist()) <= 5
+
+
 def test_unused_columns_are_not_stored(path):
     data = rows()[["y", "a"]].assign(note="confidential", salary=123456.789)
+    aorsf.orsf(data, "y ~ a", n_tree=3).save(path)
+    assert b"salary" not in path.read_bytes()
     aorsf.orsf(data, "y ~ . - note - salary", n_tree=3).save(path)
+    assert aorsf.load(path).orsf_update("~ . - salary").n_tree == 3
     content = path.read_bytes()
     assert data.y.to_numpy().tobytes() in content
     assert b"confidential" not in content
