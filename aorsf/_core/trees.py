@@ -10,11 +10,18 @@ from aorsf._core.jit import (
     Longs,
     Struct,
     Table,
+    bits,
+    chosen_first,
+    count_bits,
     inlined,
+    lane_numbers,
+    load,
+    load_indices,
     multiply_add,
     rest,
     splat,
     store,
+    store_indices,
     take_rows,
 )
 
@@ -146,14 +153,16 @@ def count_columns(trees: Trees, at: int) -> int:
 @inlined
 def partition(rows: Ints, n_rows: int, projection: Floats, cut: float, spare: Ints) -> int:
     """Move the rows that go left to the front, in order and without a branch; count them."""
-    n_left = 0
-    for i in range(n_rows):
-        row = rows[i]
-        rows[n_left] = row
-        spare[i - n_left] = row
-        n_left += projection[i] <= cut
-    for i in range(n_rows - n_left):
-        rows[n_left + i] = spare[i]
+    n_left, beyond = 0, load_indices(rows, n_rows)  # Whole vectors spill into the next run.
+    for i in range(0, n_rows, LANES):
+        some = load_indices(rows, i)
+        left = bits((load(projection, i) <= cut) & (lane_numbers() < n_rows - i))
+        store_indices(rows, n_left, chosen_first(some, left))
+        store_indices(spare, i - n_left, chosen_first(some, ~left))
+        n_left += count_bits(left)
+    for i in range(0, n_rows - n_left, LANES):
+        store_indices(rows, n_left + i, load_indices(spare, i))
+    store_indices(rows, n_rows, beyond)
     return n_left
 
 

@@ -7,11 +7,13 @@ which keeps results identical on any number of threads.
 """
 
 from aorsf._core.jit.buffers import Bytes, Floats, Ints, Longs, Shorts, Table, add_pair, rest
+from aorsf._core.jit.indices import chosen_first, load_indices, store_indices
 from aorsf._core.jit.kernels import Kernel, inlined, kernel
 from aorsf._core.jit.lanes import (
     LANES,
     Lanes,
     bits,
+    count_bits,
     lane_numbers,
     largest,
     load,
@@ -42,11 +44,14 @@ __all__ = [
     "Table",
     "add_pair",
     "bits",
+    "chosen_first",
+    "count_bits",
     "inlined",
     "kernel",
     "lane_numbers",
     "largest",
     "load",
+    "load_indices",
     "lowest_bit",
     "mask_of",
     "multiply_add",
@@ -55,6 +60,7 @@ __all__ = [
     "smallest",
     "splat",
     "store",
+    "store_indices",
     "take_columns",
     "take_rows",
     "total",

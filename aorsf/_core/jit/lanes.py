@@ -124,6 +124,11 @@ def lowest_bit(typing: Any, packed: Any) -> Any:
 
 
 @intrinsic
+def count_bits(typing: Any, packed: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, signature, args: builder.ctpop(*args)
+
+
+@intrinsic
 def mask_of(typing: Any, packed: Any) -> Any:
     """Unpack an integer's lowest eight bits."""
 
@@ -160,33 +165,31 @@ smallest = _reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered(
 largest = _reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 
 
-def _vector_address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    terms = index_terms(context, builder, signature, args)
-    pointer = address_of(context, builder, args[0], terms, span=LANES)
-    return builder.bitcast(pointer, _VECTOR.as_pointer())
+def vector_access(kind: Any, vector: Any, stored: Any) -> tuple[Any, Any]:
+    """Make the functions that read and write eight neighbours, from an index on."""
+    align = stored.bitwidth // 8
 
+    def address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        terms = index_terms(context, builder, signature, args)
+        pointer = address_of(context, builder, args[0], terms, span=LANES)
+        return builder.bitcast(pointer, vector.as_pointer())
 
-@intrinsic
-def load(typing: Any, buffer: Any, index: Any) -> Any:
-    """Read eight neighbours, from `index` on."""
+    def read(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = address(context, builder, signature, args)
+        return tag_access(builder, builder.load(pointer, align=align), stored)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = _vector_address(context, builder, signature, args)
-        return tag_access(builder, builder.load(pointer, align=8), types.float64)
-
-    return _lanes(buffer, index), emit
-
-
-@intrinsic
-def store(typing: Any, buffer: Any, index: Any, vector: Any) -> Any:
-    """Write eight neighbours, from `index` on."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = _vector_address(context, builder, signature, args)
-        tag_access(builder, builder.store(args[2], pointer, align=8), types.float64)
+    def write(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = address(context, builder, signature, args)
+        tag_access(builder, builder.store(args[2], pointer, align=align), stored)
         return context.get_dummy_value()
 
-    return types.none(buffer, index, _lanes), emit
+    return (
+        intrinsic(lambda typing, buffer, index: (kind(buffer, index), read)),
+        intrinsic(lambda typing, buffer, index, value: (types.none(buffer, index, kind), write)),
+    )
+
+
+load, store = vector_access(_lanes, _VECTOR, types.float64)
 
 
 def _take(lists_rows: bool) -> Any:
