@@ -2,16 +2,18 @@
 
 from aorsf._core.jit import (
     LANES,
+    Floats,
+    Lanes,
     inlined,
     lane_numbers,
     load,
     multiply_add,
+    pair_totals,
     rest,
     run,
     splat,
     store,
     take_columns,
-    total,
     where,
 )
 from aorsf._core.state import Model, Node, rows_of
@@ -121,13 +123,30 @@ def clear_coefficients(node: Node) -> None:
 
 
 @inlined
+def _four_products(rows: Floats, coef: Lanes) -> Lanes:
+    """Give two partial sums for each of four rows."""
+    first = pair_totals(load(rows, 0) * coef, load(rows, LANES) * coef)
+    second = pair_totals(load(rows, 2 * LANES) * coef, load(rows, 3 * LANES) * coef)
+    return pair_totals(first, second)
+
+
+@inlined
+def combine_block(node: Node, n_terms: int, constant: float, out: Floats) -> None:
+    """Set `out[i]` to a constant plus row i's first `n_terms` terms times their coefficients."""
+    model = node.model
+    for i in range(0, node.n_rows, LANES):
+        sums = splat(0.0)
+        for panel in range(count_panels(n_terms)):
+            is_term = lane_numbers() < n_terms - panel * LANES
+            coef = where(is_term, load(model.coef, panel * LANES), 0.0)
+            rows = rest(model.block, (panel, i * LANES))
+            later = _four_products(rest(rows, 4 * LANES), coef)
+            sums += pair_totals(_four_products(rows, coef), later)
+        store(out, i, sums + constant)
+
+
+@inlined
 def update_model(node: Node) -> float:
     """Move the residuals and curvatures to the current coefficients; give the log likelihood."""
-    model = node.model
-    for i in range(node.n_rows):
-        products = splat(0.0)
-        for panel in range(count_panels(count_terms(node))):
-            values = load(model.block, (panel, i * LANES))
-            products = multiply_add(values, load(model.coef, panel * LANES), products)
-        model.eta[i] = total(products)
+    combine_block(node, count_terms(node), 0.0, node.model.eta)
     return run(node.recipe.update_model, node)

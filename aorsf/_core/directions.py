@@ -60,10 +60,12 @@ def fit_to_convergence(node: Node) -> None:
 @kernel
 def draw_direction(node: Node) -> None:
     model = node.model
+    gather_block(node)
     for j in range(model.n_columns):
         model.coef[j] = uniform(node.stream) / node.oblique.column_scale[model.columns[j]]
 
 
 @kernel
 def ask_user(node: Node) -> None:
+    gather_block(node)
     node.abandoned = run(node.recipe.user_direction, node) != 1.0

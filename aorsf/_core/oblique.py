@@ -1,9 +1,10 @@
 """The oblique split: draw columns, find a direction, try cuts, and retry."""
 
+from aorsf._core.algebra import combine_block
 from aorsf._core.cuts import choose_cut
 from aorsf._core.jit import LANES, bits, inlined, kernel, lane_numbers, rest, run, take_rows
 from aorsf._core.random import below
-from aorsf._core.state import Node, project_written, rows_of, write_entry
+from aorsf._core.state import Node, write_entry
 
 # Critical values are tabled for up to this many degrees of freedom; entry 0 is the limit.
 TABLED_DEGREES = 512
@@ -40,13 +41,18 @@ def _draw_columns(node: Node, wanted: int) -> int:
 
 @inlined
 def _write_direction(node: Node) -> None:
-    """Store the nonzero coefficients, and project the node's rows on them."""
-    model, n_terms = node.model, 0
+    """Store the nonzero coefficients, and project the node's rows on them.
+
+    The block is in cache where `x` is not. Its sums differ from prediction's by less than the
+    margin that `choose_cut` leaves for rounding.
+    """
+    model, n_terms, origin = node.model, 0, 0.0
     for j in range(model.n_columns):
         write_entry(node, n_terms, model.columns[j], model.coef[j])
         n_terms += model.coef[j] != 0.0
+        origin += model.coef[j] * node.sample.x[node.witness[0], model.columns[j]]
     node.n_written = n_terms
-    project_written(node, rows_of(node), node.n_rows)
+    combine_block(node, model.n_columns, origin, node.projection)
 
 
 @inlined

@@ -25,7 +25,7 @@ def add_model(node: Node, n_columns: int) -> None:
     node.model.update(
         **{name: floats(width) for name in by_term},
         columns=ints(width),
-        block=floats(n_panels, 2 * n * LANES),
+        block=floats(n_panels, (2 * n + LANES) * LANES),
         running=floats((n + 1) * LANES),
         eta=floats(n),
         risk=floats(n),

@@ -20,12 +20,12 @@ from aorsf._core.jit.lanes import (
     lowest_bit,
     mask_of,
     multiply_add,
+    pair_totals,
     smallest,
     splat,
     store,
     take_columns,
     take_rows,
-    total,
     where,
 )
 from aorsf._core.jit.structs import Step, Struct, run
@@ -55,6 +55,7 @@ __all__ = [
     "lowest_bit",
     "mask_of",
     "multiply_add",
+    "pair_totals",
     "rest",
     "run",
     "smallest",
@@ -63,6 +64,5 @@ __all__ = [
     "store_indices",
     "take_columns",
     "take_rows",
-    "total",
     "where",
 ]

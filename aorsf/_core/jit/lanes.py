@@ -160,9 +160,19 @@ def _reduction(combine: Callable[..., Any]) -> Any:
     return intrinsic(lambda typing, vector: (types.float64(vector), _lanewise(emit)))
 
 
-total = _reduction(ir.IRBuilder.fadd)
 smallest = _reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 largest = _reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+
+
+@intrinsic
+def pair_totals(typing: Any, first: Any, second: Any) -> Any:
+    """Add neighbouring lanes: the four sums of `first`, and then those of `second`."""
+
+    def emit(builder: Any, *vectors: Any) -> Any:
+        orders = (ir.VectorType(_LANE, LANES)([*range(odd, 2 * LANES, 2)]) for odd in (0, 1))
+        return builder.fadd(*(builder.shuffle_vector(*vectors, order) for order in orders))
+
+    return _lanes(_lanes, _lanes), _lanewise(emit)
 
 
 def vector_access(kind: Any, vector: Any, stored: Any) -> tuple[Any, Any]:
