@@ -173,11 +173,8 @@ class Design:
         vectors = table.read(table.names)
         if missing := find_missing(vectors):
             raise missing_error(missing, "a grid must be complete")
-        positions = [
-            position
-            for position, column in enumerate(self.columns)
-            if all(str(name) in vectors for name in column.variables)
-        ]
+        given = {self.variables[known.index(name)].name for name in vectors}
+        positions = [j for j, column in enumerate(self.columns) if given >= {*column.variables}]
         vectors = self.conform(vectors)
         columns = [self.columns[position] for position in positions]
         values = self._matrix(vectors, columns) if columns else np.empty((len(table.frame), 0))

@@ -23,6 +23,7 @@ from aorsf._design.table import Table, complete_rows, find_missing, missing_erro
 from aorsf._design.vector import Vector, as_factor, check_text, drop_unused_levels
 from aorsf._design.weights import column_or_array, read_weights, weight_column
 from aorsf._runtime.arguments import choice, listing
+from aorsf._runtime.collector import collector_paused
 
 KEEP: Any = object()  # an argument of `revise` that stays as it was
 
@@ -88,6 +89,7 @@ def _as_array(vector: Vector) -> Any:
     return pd.Categorical.from_codes(codes, list(vector.levels), vector.ordered)
 
 
+@collector_paused()
 def prepare(
     data: Any,
     formula: str,
@@ -110,6 +112,7 @@ def prepare(
     return _prepare(table, parsed, weights, groups, na_action, tree_type, style)
 
 
+@collector_paused()
 def revise(
     training: Training,
     *,

@@ -10,7 +10,7 @@ import pandas as pd
 from aorsf._core.assembly import Assembly
 from aorsf._core.jit import Bytes, Floats
 from aorsf._core.trees import count_trees
-from aorsf._design import Design
+from aorsf._design import CodedColumn, Design
 from aorsf._explain.forest_importance import error_rises
 from aorsf._explain.importance import record_importance
 from aorsf._models.forest import Forest
@@ -30,6 +30,8 @@ def _same(first: Any, second: Any) -> bool:
         return _same(vars(first), vars(second))
     if isinstance(first, Mapping) and isinstance(second, Mapping):
         return _same(list(first.items()), list(second.items()))
+    if isinstance(first, CodedColumn):  # It holds no arrays, and there can be thousands.
+        return first == second
     if isinstance(first, tuple | list) and isinstance(second, tuple | list):
         return len(first) == len(second) and all(map(_same, first, second))
     if isinstance(first, np.ndarray | pd.Index) or isinstance(second, np.ndarray | pd.Index):

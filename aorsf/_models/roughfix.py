@@ -27,6 +27,17 @@ def _filled(column: pd.Series) -> pd.Series:
     return filled
 
 
+def _with_floats_filled(frame: pd.DataFrame) -> pd.DataFrame:
+    """Fill the plain float columns as one block, since there can be thousands. Gives a copy."""
+    is_plain = np.array([dtype == np.float64 for dtype in frame.dtypes], bool)
+    numbered = frame.set_axis(range(frame.shape[1]), axis=1)
+    floats = numbered.loc[:, is_plain]
+    medians = floats.dropna(axis=1, how="all").median().reindex(floats.columns)
+    filled = np.where(floats.isna(), medians, floats)
+    parts = [pd.DataFrame(filled, frame.index, floats.columns), numbered.loc[:, ~is_plain]]
+    return pd.concat(parts, axis=1)[numbered.columns].set_axis(frame.columns, axis=1)
+
+
 @public
 def na_roughfix(data: Any) -> Any:
     """Fill each column's missing values with its median, or with its commonest level.
@@ -53,7 +64,7 @@ def na_roughfix(data: Any) -> Any:
     """
     if isinstance(data, pd.Series):
         return _filled(data.copy())
-    frame = as_frame(data).copy()
+    frame = _with_floats_filled(as_frame(data))
     for position in np.flatnonzero(frame.isna().any()):
         frame.isetitem(position, _filled(frame.iloc[:, position]).array)
     return frame.to_numpy(copy=True) if isinstance(data, np.ndarray) else frame

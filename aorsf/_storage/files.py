@@ -16,6 +16,7 @@ from aorsf._models.model import Model, detach_data
 from aorsf._models.oblique import ObliqueModel
 from aorsf._models.random_forest import AxisForest
 from aorsf._runtime.arguments import flag, listing, public, warn, whole_number
+from aorsf._runtime.collector import collector_paused
 from aorsf._storage import records
 from aorsf._storage.archive import Reader, Writer, replacing, require
 from aorsf._storage.codec import Decoder, Encoder
@@ -45,6 +46,7 @@ def _without_rows(fit: _Model) -> _Model:
     return bare
 
 
+@collector_paused()
 def _read(file: IO[bytes], models: Mapping[str, type]) -> Model:
     size = file.seek(0, os.SEEK_END)
     with zipfile.ZipFile(file) as archive, np.errstate(all="ignore"):
@@ -110,7 +112,7 @@ def save(fit: Model, path: str | os.PathLike[str], data: bool = True) -> None:
         raise TypeError(f"The first argument must be a model, not {type(fit).__name__}.")
     stored = fit if flag("data", data) else _without_rows(fit)
     with replacing(Path(path).expanduser()) as file:
-        with zipfile.ZipFile(file, "w") as archive:
+        with zipfile.ZipFile(file, "w") as archive, collector_paused():
             encoder = Encoder(writer := Writer(archive))
             try:
                 model = encoder.encode(stored)

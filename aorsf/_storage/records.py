@@ -6,6 +6,7 @@ Every later release has to open the files that this one writes. To change a reco
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NoReturn
 
 from aorsf._core.trees import Trees
@@ -148,5 +149,6 @@ FIELDS = {name: tuple(fields.split()) for name, (_, fields) in _RECORDS.items()}
 _NAMES = {kind: name for name, kind in CLASSES.items()}
 
 
+@cache
 def record_name(kind: type) -> str | None:
     return next((_NAMES[base] for base in kind.__mro__ if base in _NAMES), None)

@@ -10,17 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, Normalize, to_rgb
 
 from aorsf._design import Classes, Numeric, Outcome, Survival
-from aorsf._design.syntax import names_in
+from aorsf._explain.held_predictors import predict_with_others_held
 from aorsf._explain.nodes import risk_label
 from aorsf._models.boosting import BoostedModel
 from aorsf._models.held_out import follows_paths
 from aorsf._models.model import Model, training_of, trees_of
-from aorsf._models.prediction import predict
+from aorsf._models.readout import choose_readout
 from aorsf._runtime.arguments import flag, nearest, public, whole_number
-from aorsf._runtime.threads import batches
 from aorsf.plot import _style as style
-
-_ROWS_AT_ONCE = 5000  # Leaves come for every tree at once.
 
 
 def _check_predictors(fit: Model, x: Hashable, y: Hashable) -> None:
@@ -49,13 +46,8 @@ def _tree_predictions(
     nodes = fit.tree(tree, pred_horizon=pred_horizon)
     if isinstance(fit, BoostedModel):
         fit = replace(fit, trees=fit.all_trees)
-    reached = np.concatenate(
-        [
-            predict(fit, grid.iloc[part], pred_type="leaf").iloc[:, tree].to_numpy(copy=True)
-            for part in batches(0, len(grid), _ROWS_AT_ONCE)
-        ]
-    )
-    reached = nodes.index.get_indexer(reached)
+    leaves = predict_with_others_held(fit, grid, choose_readout(fit, "leaf"), range(tree, tree + 1))
+    reached = nodes.index.get_indexer(leaves[0])
     if max_depth is not None:
         depth = nodes["depth"].to_numpy(int)
         parent = nodes.index.get_indexer(nodes["parent"].fillna(0).to_numpy(int))
@@ -66,7 +58,7 @@ def _tree_predictions(
 
 def _model_predictions(fit: Model, grid: pd.DataFrame, pred_horizon: Any) -> tuple[pd.Series, str]:
     pred_type = {"classification": "class", "regression": "mean"}.get(fit.tree_type, "risk")
-    values = predict(fit, grid, pred_type=pred_type, pred_horizon=pred_horizon)
+    values = predict_with_others_held(fit, grid, choose_readout(fit, pred_type, pred_horizon))
     if values.ndim == 1:
         return values, ""
     return values.iloc[:, 0], risk_label(fit.response, values.columns[0])
@@ -188,14 +180,9 @@ def decision_surface(
         max_depth = whole_number("max_depth", max_depth, 0)
         if tree is None:
             raise ValueError("max_depth applies to a single tree; pass tree=0 as well.")
-    rows = training.frame()
-    observed = rows[[x, y]].to_numpy(float)
+    observed = training.frame()[[x, y]].to_numpy(float)
     mesh = list(np.meshgrid(*(_span(values, resolution) for values in observed.T)))
-    held: dict[Any, Any] = {
-        name: rows[name].mean() for name in names_in(*fit.design.parsed.offsets)
-    }
-    held |= {variable.name: variable.fill for variable in fit.design.variables}
-    grid = pd.DataFrame({**held, x: mesh[0].ravel(), y: mesh[1].ravel()})
+    grid = pd.DataFrame({x: mesh[0].ravel(), y: mesh[1].ravel()})
     if tree is None:
         values, label = _model_predictions(fit, grid, pred_horizon)
     else:

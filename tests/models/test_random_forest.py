@@ -273,3 +273,13 @@ def test_combined_oblique_forests_repeat_no_tree_and_can_be_resized():
     bare = parts[0].orsf_update(attach_data=False)
     with pytest.raises(ValueError, match="share a seed"):
         combine(bare, bare)
+
+
+def test_na_roughfix_keeps_the_frame_as_it_was_but_for_the_gaps():
+    columns = [[1.0, np.nan, 4.0], ["u", None, "u"], [np.nan] * 3, np.float32([np.nan, 1, 2])]
+    data = pd.DataFrame(dict(enumerate(columns)), index=[7, 7, 2]).set_axis([*"abaa"], axis=1)
+    before, expected = data.copy(), data.copy()
+    expected.iloc[1, 0], expected.iloc[1, 1], expected.iloc[0, 3] = 2.5, "u", 1.5
+    pd.testing.assert_frame_equal(na_roughfix(data), expected)
+    pd.testing.assert_frame_equal(data, before)
+    assert na_roughfix(data[["b"]])["b"].tolist() == ["u"] * 3

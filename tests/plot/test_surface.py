@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -40,3 +42,28 @@ def test_errors_name_the_cause(fits):
         plot.decision_surface(fits["survival"], "bili", "sex")
     with pytest.raises(ValueError, match="tree=0"):
         plot.decision_surface(fits["survival"], "bili", "age", max_depth=1)
+
+
+@pytest.mark.parametrize("formula", ["y ~ .", "y ~ x0 * x2 + x1:x3 + log(abs(x0 + x3))"])
+def test_blocks_of_the_grid_and_mixed_terms_give_the_prediction(formula, monkeypatch):
+    monkeypatch.setattr("aorsf._explain.held_predictors._MOST_CELLS", 100)
+    data = simulate("regression", 150, 4)
+    fit = aorsf.orsf(data, formula, n_tree=5, tree_seeds=1)
+    grid, values = drawn(plot.decision_surface(fit, "x0", "x1", resolution=12))
+    assert np.allclose(values, fit.predict(grid.assign(x2=data.x2.mean(), x3=data.x3.mean())))
+
+
+def test_the_surface_includes_an_offset_that_follows_an_axis():
+    data = simulate("regression", 150, 3)
+    fit = aorsf.gbm(data, "y ~ x0 + x1 + offset(x0 + x2)", n_trees=10, seed=1)
+    grid, values = drawn(plot.decision_surface(fit, "x0", "x1", resolution=12))
+    assert np.allclose(values, fit.predict(grid.assign(x2=data.x2.mean()), pred_type="mean"))
+
+
+def test_wide_data_need_no_grid_of_every_column():
+    fit = aorsf.orsf(simulate("regression", 30, 2000), "y ~ .", n_tree=2, tree_seeds=1)
+    tracemalloc.start()
+    plot.decision_surface(fit, "x0", "x1")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 200 * 200 * 2000 * 8 / 4
