@@ -9,7 +9,7 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,12 +18,12 @@ import numpy as np
 import pandas as pd
 from tabulate import tabulate
 
-import aorsf
 from benchmarks.boosting import LIGHTGBM, as_numbers
 from benchmarks.calls import RCall
+from benchmarks.every_call import N_TREE, Case, every_call
 from benchmarks.simulate import FORMULAS, Outcome, simulate
 
-N_ROWS, N_COLUMNS, N_TREE = 5_000, 30, 20
+N_ROWS, N_COLUMNS = 5_000, 30
 
 
 class Shape(NamedTuple):
@@ -67,72 +67,14 @@ SHAPES = {
 }
 
 
-def _estimator(shape: Shape, data: pd.DataFrame) -> tuple[Any, pd.DataFrame, Any]:
-    from aorsf import sklearn
-
-    kinds = {
-        "survival": sklearn.ObliqueSurvivalForest,
-        "binary": sklearn.ObliqueForestClassifier,
-        "regression": sklearn.ObliqueForestRegressor,
-    }
-    y = data[["time", "status"]] if shape.outcome == "survival" else data["y"]
-    estimator = kinds[shape.outcome](n_tree=N_TREE, mtry=shape.mtry, n_thread=1, random_state=1)
-    return estimator, data.filter(like="x"), y
-
-
-def calls(shape: Shape, path: Path) -> Iterator[tuple[str, Callable[[], Any]]]:
-    data, formula, weights = shape.data(), FORMULAS[shape.outcome], shape.weights()
-    shared: dict[str, Any] = {"weights": weights, "n_thread": 1}
-
-    def orsf() -> Any:
-        return aorsf.orsf(data, formula, n_tree=N_TREE, mtry=shape.mtry, tree_seeds=1, **shared)
-
-    def random_forest() -> Any:
-        return aorsf.random_forest(data, formula, ntree=N_TREE, mtry=shape.mtry, seed=1, **shared)
-
-    fit, (estimator, x, y) = orsf(), _estimator(shape, data)
-    n_columns = len(fit.design.columns)
-    yield "orsf", orsf
-    yield "estimator fit", lambda: estimator.fit(x, y, sample_weight=weights)
-    yield "update", lambda: fit.orsf_update("~ . - x9")
-    yield "predict", lambda: fit.predict(data)
-    yield "estimator predict", lambda: estimator.predict(x)
-    yield "predict a row", lambda: fit.predict(data[:1])
-    yield "permute", fit.orsf_vi_permute
-    yield "negate", fit.orsf_vi_negate
-    yield "pd", lambda: fit.orsf_pd_oob(["x1", "x4"])
-    yield "ice", lambda: fit.orsf_ice_oob("x1")
-    yield "summarize", lambda: fit.orsf_summarize_uni(3)
-    yield "vint", lambda: fit.orsf_vint(["x1", "x5", "x6"])
-    yield "vs", lambda: fit.orsf_vs(n_columns // 2, n_columns // 2, cv_folds=2)
-    yield "tree", fit.tree
-    yield "print", lambda: str(fit)
-    yield "evaluate", lambda: fit.evaluate(data)
-    yield "save", lambda: fit.save(path)
-    yield "load", lambda: aorsf.load(path)
-    yield "random_forest", lambda: str(random_forest())
-    yield "gbm", lambda: aorsf.gbm(data, formula, interaction_depth=3, seed=1, **shared)
-    if shape.outcome != "survival":
-        yield "rpart", lambda: aorsf.rpart(data, formula, seed=1, **shared)
-    if shape.outcome != "survival" and data.get("y").nunique() != 10:
-        yield (
-            "irf",
-            lambda: aorsf.irf(
-                data, formula, ntree=N_TREE, n_iter=2, int_return=2, seed=1, **shared
-            ),
-        )
-    if shape.n_rows <= N_ROWS and shape.n_columns <= 100:
-        yield "tune", fit.orsf_tune
-
-
 def seconds(call: Callable[[], Any]) -> float:
-    """The median of the runs after the first, within a third of a second; at least one."""
+    """The median of the runs after the first, within 0.2 s. A long first run stands alone."""
     times: list[float] = []
-    while len(times) < 2 or sum(times[1:]) < 0.3:
+    while not times or (times[0] < 3 and (len(times) < 2 or sum(times[1:]) < 0.2)):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
-    return statistics.median(times[1:])
+    return statistics.median(times[1:] or times)
 
 
 def _lightgbm(shape: Shape, data: pd.DataFrame) -> Any:
@@ -171,7 +113,8 @@ def main() -> None:
             if name in FORMULAS or re.search(pattern, name):
                 print(name, file=sys.stderr)
                 path = Path(folder, "fit.aorsf")
-                measured[name] = {call: seconds(run) for call, run in calls(shape, path)}
+                case = Case(shape.data(), FORMULAS[shape.outcome], shape.weights(), shape.mtry)
+                measured[name] = {call: seconds(run) for call, run in every_call(case, path)}
                 measured[name] |= peer_seconds(shape)
     table = pd.DataFrame(measured).sort_index(
         key=lambda names: names.str.startswith("peer"), kind="stable"
