@@ -27,7 +27,7 @@ def _identity(value: Any) -> Any:
     """Give a key for what is worth storing once. Views of the same numbers share one."""
     if _is_member(value):
         return value.ctypes.data, value.shape, value.strides, value.dtype
-    is_record = not isinstance(value, tuple) and record_name(type(value))
+    is_record = not isinstance(value, tuple) and record_name(value.__class__)
     return id(value) if is_record or isinstance(value, pd.Index) or callable(value) else None
 
 
@@ -41,7 +41,7 @@ class Encoder:
     def encode(self, value: Any) -> Any:
         if type(value) in _PLAIN or (type(value) is float and math.isfinite(value)):
             return value
-        if isinstance(value, tuple) and (type(value) is tuple or not record_name(type(value))):
+        if isinstance(value, tuple) and (type(value) is tuple or not record_name(value.__class__)):
             return [self.encode(item) for item in value]
         if (identity := _identity(value)) is None:
             return self._describe(value)
@@ -54,7 +54,7 @@ class Encoder:
     def _describe(self, value: Any) -> dict[str, Any]:
         if _is_member(value):
             return {"$": "array", **self._writer.write_array(value)}
-        if name := record_name(type(value)):
+        if name := record_name(value.__class__):
             fields = {field: self.encode(getattr(value, field)) for field in FIELDS[name]}
             return {"$": name, "fields": fields}
         for name, kind in KINDS.items():
