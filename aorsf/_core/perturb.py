@@ -10,14 +10,20 @@ import math
 from aorsf._core.jit import (
     LANES,
     bits,
+    chosen_first,
+    count_bits,
     inlined,
     kernel,
     lane_numbers,
     load,
+    load_indices,
+    mask_of,
     rest,
     run,
     store,
+    store_indices,
     take_rows,
+    where,
 )
 from aorsf._core.leaves import read_leaf
 from aorsf._core.perturb_state import NONE, Trial
@@ -154,9 +160,19 @@ def _copy_row(trial: Trial, place: int, column: int) -> None:
 
 
 @inlined
+def _list_changers(trial: Trial, column: int, first: int, changing: int, count: int) -> int:
+    """Append those of eight places that change side and are not yet listed for this column."""
+    last = load(trial.last_column, first)
+    new = changing & ~bits(last == column)
+    store(trial.last_column, first, where(mask_of(new), column, last))
+    store_indices(trial.changers, count, chosen_first(load_indices(trial.places, first), new))
+    return count + count_bits(new)
+
+
+@inlined
 def _copy_changers(trial: Trial, tree: int, column: int) -> None:
     """Copy each row that changes side at any split on the column, once."""
-    trees, places, count, use = trial.walk.trees, trial.walk.rows, 0, trial.first_use[column]
+    trees, count, use = trial.walk.trees, 0, trial.first_use[column]
     trial.first_use[column] = NONE
     while use != NONE:
         number = trial.use_node[use]
@@ -164,17 +180,10 @@ def _copy_changers(trial: Trial, tree: int, column: int) -> None:
         for i in range(0, length, LANES):
             changing = _changes_side(trial, number, cut, column, trial.use_coef[use], i)
             changing &= bits(lane_numbers() < length - i)
-            first = trial.run_start[number] + i
-            for lane in range(LANES):
-                is_new = (changing >> lane) & (trial.last_column[first + lane] != column)
-                # The next traversal reads leftovers as rows, so a spare lane has to leave a 0.
-                places[count], count = is_new * (first + lane), count + is_new
-                trial.last_column[first + lane] += is_new * (
-                    column - trial.last_column[first + lane]
-                )
+            count = _list_changers(trial, column, trial.run_start[number] + i, changing, count)
         use = trial.next_use[use]
     for k in range(count):
-        _copy_row(trial, places[k], column)
+        _copy_row(trial, trial.changers[k], column)
 
 
 @inlined

@@ -49,7 +49,9 @@ class Trial(Struct):
     home_at: Ints  # The leaf when nothing is perturbed.
     routed: Ints  # Rows as the traversal left them.
     routed_donor: Ints
-    last_column: Ints  # By place in `routed`: the last column for which it was rerouted.
+    places: Ints  # 0, 1, 2, ...
+    last_column: Floats  # By place in `routed`: the last column for which it was rerouted.
+    changers: Ints  # The places to reroute for the column in hand.
 
     # The tree's nodes.
     n_nodes: int

@@ -9,7 +9,7 @@ import numpy as np
 from aorsf._core import tree_scores
 from aorsf._core.callback import Callback
 from aorsf._core.concordance import Pairs
-from aorsf._core.jit import Floats, Kernel, Longs
+from aorsf._core.jit import LANES, Floats, Kernel, Longs
 from aorsf._core.ladder import new_ladder
 from aorsf._core.perturb import perturb_trees
 from aorsf._core.perturb_state import NONE, Trial
@@ -76,7 +76,7 @@ def _new_trial(model: Model, training: Training, ordering: Ordering, scoring: Sc
         "home_at",
         "routed",
         "routed_donor",
-        "last_column",
+        "changers",
     )
     return Trial(
         **{name: ints(n_rows) for name in by_row},
@@ -91,6 +91,8 @@ def _new_trial(model: Model, training: Training, ordering: Ordering, scoring: Sc
         copy_room=n_copies - n_rows,
         copy_position=ints(n_copies),
         copy_leaf=ints(n_copies),
+        places=np.arange(n_rows + LANES, dtype=np.int32),
+        last_column=floats(n_rows),
         leaf=leaf,
         use_coef=floats(n_entries),
         projections=floats(_STORED_DEPTH * n_rows),
