@@ -15,7 +15,7 @@ from aorsf._runtime.arguments import check_memory
 from aorsf._runtime.threads import Workers, batches
 
 # Large blocks share each node's overhead among many rows; small ones stay in cache.
-_MOST_ROWS = 65_536
+_MOST_ROWS = 131_072
 _LEAST_WORK = 20_000  # Row-trees that repay a thread.
 _WORK_PER_CALL = 500_000
 
