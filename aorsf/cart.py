@@ -8,6 +8,8 @@ import pandas as pd
 
 from aorsf._core.jit import Ints
 from aorsf._design import Style, Survival, Training, prepare, read_inputs
+from aorsf._design.table import Table
+from aorsf._design.weights import column_or_array
 from aorsf._display import cart as display
 from aorsf._models.axis import gain_by_column
 from aorsf._models.cart import CartControl, CartModel, check_cart, fit_cart
@@ -55,7 +57,8 @@ def rpart_control(
     maxsurrogate : int
         The most surrogates that a split keeps for missing values.
     xval : int or sequence
-        The number of folds, 0 for none, or each row's fold, by position.
+        The number of folds, 0 for none, or each row's fold, by position. A Series that is
+        given straight to `rpart` matches by label, as weights do.
     maxdepth : int
         The depth of the deepest node; the root's is 0.
 
@@ -258,13 +261,17 @@ def rpart(
       2) species=Adelie,Chinstrap 214 40428630 3714.72 *
       3) species=Gentoo 119 29674440 5092.437 *
     """
+    data, formula = read_inputs(data, formula, x, y)
+    if isinstance(xval, pd.Series):
+        xval = column_or_array("xval", xval, Table(data))
     sizes = {"minsplit": minsplit, "minbucket": minbucket, "maxdepth": maxdepth}
     control = _settle_control(
         control, {**sizes, "cp": cp, "xval": xval, "maxsurrogate": maxsurrogate}
     )
     workers, seed = Workers().overridden(n_thread, verbose_progress), check_seed("seed", seed)
     training = prepare(
-        *read_inputs(data, formula, x, y),
+        data,
+        formula,
         weights=weights,
         na_action=na_action,
         tree_type=None if method is None else _METHODS[choice("method", method, _METHODS)],

@@ -3,19 +3,17 @@
 from concurrent.futures import Executor
 from typing import Any
 
-from aorsf._design import Style, prepare, read_inputs
+from aorsf._design import read_inputs
 from aorsf._display import random_forest as display
 from aorsf._explain import combining, forest_importance, reading
 from aorsf._models.assessment import read_test_rows
 from aorsf._models.executors import check_executor
 from aorsf._models.forest_settings import settle
 from aorsf._models.random_forest import AxisForest
-from aorsf._models.roughfix import na_roughfix
+from aorsf._models.roughfix import prepare_for_forest
 from aorsf._runtime.arguments import flag, public
 from aorsf._runtime.threads import Workers
 from aorsf.methods import ForestMethods
-
-STYLE = Style(needs_dummies=False)
 
 
 @public
@@ -167,7 +165,8 @@ def random_forest(
     mtry_select_prob : array, Series or dict, optional
         Each predictor's relative chance of being tried.
     na_action : {"fail", "omit", "impute_meanmode"} or na_roughfix
-        What to do with missing values. The function `na_roughfix` fills the training rows only.
+        What to do with missing values. The function `na_roughfix` fills the training rows only,
+        and never a survival outcome.
     seed : int, optional
         By default drawn from numpy's global state.
     n_thread, verbose_progress, executor : optional
@@ -197,15 +196,7 @@ def random_forest(
     check_executor(executor)
     importance = flag("importance", importance)
     data, formula = read_inputs(data, formula, x, y)
-    filled = data
-    if na_action is na_roughfix:
-        filled, na_action = na_roughfix(data), "fail"
-        for name in (weights, groups):
-            if isinstance(name, str) and name in data:
-                filled[name] = data[name]  # A missing weight or subject stays an error.
-    training = prepare(
-        filled, formula, weights=weights, groups=groups, na_action=na_action, style=STYLE
-    )
+    training = prepare_for_forest(data, formula, na_action, weights, groups)
     test_rows = read_test_rows(training, xtest, ytest)
     settings = settle(
         training,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aorsf._design import Training, prepare, read_inputs
+from aorsf._design import Training, read_inputs
 from aorsf._display import iterative as display
 from aorsf._models.assessment import read_test_rows
 from aorsf._models.executors import check_executor
@@ -17,10 +17,11 @@ from aorsf._models.growth import check_seed
 from aorsf._models.interaction_search import Search, read_rit_param
 from aorsf._models.iterative import IterativeModel, iterate, search_interactions
 from aorsf._models.paths import Features, check_has_sides
+from aorsf._models.roughfix import prepare_for_forest
 from aorsf._runtime.arguments import choice, flag, public, whole_number
 from aorsf._runtime.job import Job
 from aorsf._runtime.threads import Workers
-from aorsf.forests import STYLE, RandomForest
+from aorsf.forests import RandomForest
 
 
 @public
@@ -154,7 +155,7 @@ def irf(
     weights: Any = None,
     nodesize: int | None = None,
     maxnodes: int | None = None,
-    na_action: str = "fail",
+    na_action: Any = "fail",
     seed: int | None = None,
     n_thread: int = 0,
     verbose_progress: bool | None = None,
@@ -215,7 +216,7 @@ def irf(
     workers, seed = Workers().overridden(n_thread, verbose_progress), check_seed("seed", seed)
     check_executor(executor)
     data, formula = read_inputs(data, formula, x, y)
-    training = prepare(data, formula, weights=weights, na_action=na_action, style=STYLE)
+    training = prepare_for_forest(data, formula, na_action, weights)
     check_has_sides(training.outcome.tree_type, "irf")
     test_rows, n_iter = read_test_rows(training, xtest, ytest), whole_number("n_iter", n_iter, 1)
     is_searched = flag("select_iter", select_iter) or int_return is not None

@@ -296,7 +296,8 @@ def orsf(
         The score that a split must reach: by default 3.84 for ``"logrank"``, 0.55 for
         ``"cstat"`` and 0 otherwise.
     oobag_pred_type : str, optional
-        The `pred_type` of ``pred_oobag``, or ``"none"`` to skip it and its statistic.
+        The `pred_type` of ``pred_oobag``, or ``"none"`` to skip it and its statistic. It
+        becomes the default of `predict` and of dependence.
     oobag_pred_horizon : number, timedelta or a list of them, optional
         Its horizons, which become the fit's default ones; by default the median follow-up.
     oobag_eval_every : int, optional

@@ -315,7 +315,13 @@ class ObliqueSurvivalForest(_ObliqueEstimator):
             raise ValueError(
                 f"y must have two columns or fields, time and status, but it has {len(columns)}."
             )
-        return columns[::-1] if columns[0].dtype.kind == "b" else columns
+        time, status = columns[::-1] if columns[0].dtype.kind == "b" else columns
+        if (n_values := pd.Series(status).nunique()) > 2:
+            raise ValueError(
+                f"The status, y's second column, must be 0/1 or boolean, but has {n_values} "
+                "values. Put the time first, and mark the events, as with status == 2."
+            )
+        return [time, status]
 
     def predict(self, X: Any) -> np.ndarray:
         """Give each row's risk score: its mortality, which is higher for earlier events."""

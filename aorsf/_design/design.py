@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from aorsf._design.formula import Formula
-from aorsf._design.functions import State, evaluate, evaluate_where_known
+from aorsf._design.functions import State, evaluate
+from aorsf._design.missing import Missing, complete_rows, find_missing, missing_error, needed_by
 from aorsf._design.outcome import Outcome, OutcomeCoding, read_times, replay_outcome
 from aorsf._design.subjects import Subjects, read_subjects
-from aorsf._design.syntax import deparse, names_in
-from aorsf._design.table import Table, complete_rows, find_missing, missing_error
+from aorsf._design.syntax import Node, deparse, names_in
+from aorsf._design.table import Table
 from aorsf._design.vector import Vector, as_numeric, drop_unused_levels, with_levels
 from aorsf._runtime.arguments import choice, listing, nearest
 
@@ -106,7 +107,7 @@ class Design:
         ):
             return Encoded(block, index, None)
         vectors = table.read(self.parsed.predictor_names)
-        missing = find_missing(vectors)
+        missing = self._missing(self.parsed.atoms, vectors)
         if missing and na_action == "fail":
             raise missing_error(
                 missing, "set na_action to 'omit' or 'impute_meanmode' (or in predict to 'pass')"
@@ -122,6 +123,19 @@ class Design:
             return Encoded(x, index, complete)
         return Encoded(x, index if len(x) == len(index) else index[complete], None)
 
+    def _missing(self, expressions: Iterable[Node], vectors: Mapping[str, Vector]) -> Missing:
+        def value_of(node: Node) -> Vector:
+            inputs = {name: vectors[name] for name in names_in(node)}
+            return evaluate(node, self.conform(inputs), self.states)
+
+        return needed_by(expressions, find_missing(vectors), value_of)
+
+    def complete_rows(self, table: Table) -> np.ndarray:
+        """Mark the rows that have an outcome and every term."""
+        vectors = table.read(self.parsed.all_names)
+        missing = self._missing((*self.parsed.essentials, *self.parsed.atoms), vectors)
+        return complete_rows(missing) if missing else np.ones(len(table.frame), dtype=bool)
+
     def _is_plain(self) -> bool:
         """Whether the matrix is just the variables, as wide data usually make it."""
         return (
@@ -133,16 +147,13 @@ class Design:
     def encode_outcome(self, new_data: Any) -> Outcome:
         """Code the outcome of new rows with the training data's status coding and classes."""
         vectors = Table(new_data, "new_data").read(self.parsed.outcome_names)
-        if missing := find_missing(vectors):
+        if missing := self._missing(self.parsed.outcome, vectors):
             raise missing_error(missing, "drop the rows that have no outcome")
-        for name, (levels, ordered) in self.outcome_factors.items():
-            codes = with_levels(vectors[name], levels, name)
-            vectors[name] = Vector(codes, "factor", levels, ordered)
-        return replay_outcome(self.parsed, vectors, self.states, self.outcome_coding)
+        return replay_outcome(self.parsed, self.conform(vectors), self.states, self.outcome_coding)
 
     def encode_offset(self, new_data: Any) -> np.ndarray:
         vectors = Table(new_data, "new_data").read(names_in(*self.parsed.offsets))
-        if missing := find_missing(vectors):
+        if missing := self._missing(self.parsed.offsets, vectors):
             raise missing_error(missing, "an offset is never imputed, so drop those rows")
         return sum_offsets(self.parsed, vectors, self.states)
 
@@ -154,9 +165,9 @@ class Design:
         """Return the subject and the start time of each new row."""
         table, start = Table(new_data, "new_data"), self.parsed.outcome[2]
         vectors = table.read(names_in(start))
-        if missing := find_missing(vectors):
+        if missing := self._missing([start], vectors):
             raise missing_error(missing, "each row of a path needs its start")
-        starts = evaluate_where_known(start, vectors, self.states)
+        starts = evaluate(start, vectors, self.states)
         return read_subjects(groups, table), read_times(starts, deparse(start))
 
     def encode_grid(self, grid: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -190,9 +201,14 @@ class Design:
     def conform(
         self, vectors: Mapping[str, Vector], impute: Iterable[str] = ()
     ) -> dict[str, Vector]:
-        """Give the predictors among `vectors` their training types, and impute the named ones."""
+        """Give columns the types that they had in training, and impute the named ones."""
         variables = dict(zip(self.parsed.predictor_names, self.variables, strict=True))
-        result = {name: variables[name].conform(vector) for name, vector in vectors.items()}
+        for name, (levels, ordered) in self.outcome_factors.items():
+            variables[name] = Variable(name, levels, ordered, None, "factor")
+        result = {
+            name: variables[name].conform(vector) if name in variables else vector
+            for name, vector in vectors.items()
+        }
         for name in impute:
             result[name] = variables[name].impute(result[name])
         return result
@@ -203,7 +219,7 @@ class Design:
         atoms = {}
         for position in {part.atom for column in columns for part in column.parts}:
             node, levels = self.parsed.atoms[position], self.atom_levels[position]
-            atom = evaluate_where_known(node, vectors, self.states)
+            atom = evaluate(node, vectors, self.states)
             known = levels is None or node.kind == "name"
             atoms[position] = (
                 atom.values if known else with_levels(atom, levels or (), deparse(node))
@@ -230,9 +246,7 @@ def learn_columns(
     for node in formula.atoms:
         plain = node.kind == "name"
         atoms.append(
-            vectors[node.value]
-            if plain
-            else drop_unused_levels(evaluate_where_known(node, vectors, states))
+            vectors[node.value] if plain else drop_unused_levels(evaluate(node, vectors, states))
         )
         labels.append(table.label(node.value) if plain else deparse(node))
     margins = {frozenset(), *map(frozenset, formula.terms)} if len(formula.terms[-1]) > 1 else None
@@ -268,6 +282,8 @@ def learn_columns(
 
 
 def _parts(position: int, atom: Vector, label: Any, drop_first: bool) -> list[tuple[Any, Part]]:
+    if atom.kind == "logical" and not drop_first:  # R takes it for a factor.
+        atom = atom._replace(levels=(False, True))
     if atom.levels is None:
         if atom.values.ndim == 1:
             return [(label, Part(position, "values"))]

@@ -29,6 +29,15 @@ class Formula(NamedTuple):
     discrete_names: frozenset[str]  # columns of which factor() makes each value a level
     offsets: tuple[Node, ...]  # what is inside each offset()
 
+    @property
+    def essentials(self) -> tuple[Node, ...]:
+        """The expressions that are never imputed."""
+        return self.outcome + self.offsets
+
+    @property
+    def all_names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(names_in(*self.essentials) + self.predictor_names))
+
 
 @lru_cache(maxsize=16)
 def read_formula(text: str, names: tuple[str, ...], reserved: tuple[str, ...]) -> Formula:
@@ -129,6 +138,14 @@ def _kept_apart(node: Node) -> Iterator[str]:
             yield from _kept_apart(argument)
 
 
+def matched_names(formula: Formula) -> set[str]:
+    """Give the columns that a term tests for equality or truth, which a mean would not match."""
+    nodes = [node for atom in formula.atoms if atom.args for node in walk(atom)]
+    tests = [node.args[:1] for node in nodes if node.value in ("ifelse", "where")]
+    tests += [node.args for node in nodes if node.value in ("==", "!=", "%in%", "&", "|", "!")]
+    return {name for operands in tests for operand in operands for name in _kept_apart(operand)}
+
+
 def _number_atoms(terms: Iterable[Term]) -> dict[Node, int]:
     atoms = dict.fromkeys(atom for term in terms for atom in term)
     return {atom: position for position, atom in enumerate(atoms)}
@@ -141,14 +158,16 @@ def _outcome_parts(node: Node) -> tuple[Node, ...]:
     if node[:2] == ("operator", "+") and len(node.args) == 2:
         parts = node.args
     elif node[:2] == ("call", "Surv"):
-        keywords = [pair for pair in node.keywords if pair[0] != "censored"]
+        keywords = [pair for pair in node.keywords if pair[0] not in ("censored", "type")]
         count = len(node.args) + len(keywords)
+        plain_type = Node("constant", "counting" if count == 3 else "right")
         names, named = (
             ("time", "time2", "event") if count == 3 else ("time", "event"),
             dict(keywords),
         )
         named.update(zip([name for name in names if name not in named], node.args, strict=False))
-        if set(named) != set(names) or count != len(names):
+        is_plain = dict(node.keywords).get("type", plain_type) == plain_type
+        if set(named) != set(names) or count != len(names) or not is_plain:
             raise ValueError(
                 f"Cannot use {deparse(node)}: write Surv(time, event) or Surv(start, stop, event)."
             )

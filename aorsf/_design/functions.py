@@ -7,8 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from aorsf._design.syntax import Node, deparse, walk
-from aorsf._design.vector import Vector, as_factor, level_positions, with_levels
+from aorsf._design.syntax import Node, deparse, names_in, quote, walk
+from aorsf._design.vector import (
+    Vector,
+    as_factor,
+    drop_unused_levels,
+    level_positions,
+    used_levels,
+    with_levels,
+)
 from aorsf._runtime.arguments import listing, nearest
 
 # What a function learned from the training rows, as numbers and lists.
@@ -34,8 +41,10 @@ def _binary(function: Callable) -> Callable:
     return lambda x, y: Vector(function(_numbers(x), _numbers(y)))
 
 
-def _connective(function: Callable) -> Callable:
-    return lambda x, y: _logical(function(_numbers(x), _numbers(y)), x, y)
+def _or(x: Vector, y: Vector) -> Vector:
+    """One true side is enough, whether or not the other is known."""
+    is_true = (np.abs(_numbers(x)) > 0) | (np.abs(_numbers(y)) > 0)
+    return Vector(np.where(is_true, 1.0, _logical(is_true, x, y).values), "logical")
 
 
 def _positions_in(vector: Vector, levels: tuple[Any, ...]) -> np.ndarray:
@@ -57,6 +66,9 @@ def _not(x: Vector) -> Vector:
 def _order(function: Callable, x: Vector, y: Vector) -> Vector:
     if x.ordered or y.ordered:
         levels = (x if x.ordered else y).levels or ()
+        labels = [label for side in (x, y) for label in used_levels(side)]
+        if unknown := np.isnan(level_positions(labels, levels)).nonzero()[0].tolist():
+            raise ValueError(f"{labels[unknown[0]]!r} is not among the levels {listing(levels)}")
         x, y = Vector(_positions_in(x, levels)), Vector(_positions_in(y, levels))
     return _logical(function(_numbers(x), _numbers(y)), x, y)
 
@@ -96,6 +108,11 @@ def _factor(x: Vector, levels: Vector | None = None, ordered: Vector | None = No
         labels = tuple(dict.fromkeys((given.levels or ())[int(code)] for code in given.values))
         factor = factor._replace(values=_positions_in(factor, labels), levels=labels)
     return factor if ordered is None else factor._replace(ordered=bool(ordered.values.item()))
+
+
+def _new_factor(x: Vector, levels: Vector | None = None, ordered: Vector | None = None) -> Vector:
+    """`factor` drops the levels that have no rows, where `as.factor` keeps them."""
+    return _factor(drop_unused_levels(x), levels, ordered)
 
 
 def _as_numeric(x: Vector) -> Vector:
@@ -172,6 +189,7 @@ def _b_spline(
 
 _SAME_IN_NUMPY = "sqrt exp expm1 log2 log10 log1p abs sign floor trunc sin cos tan sinh cosh tanh"
 FACTOR_MAKERS = ("factor", "as.factor", "C", "ordered", "as.ordered")
+SELECTORS = ("ifelse", "where", "&", "|")  # Each can do without one of its arguments.
 COARSENERS = (
     *("round", "floor", "ceiling", "ceil", "trunc", "as.integer", "sign", "%/%", "%%"),
     *("==", "!=", "<", "<=", ">", ">=", "%in%", "&", "|", "!"),
@@ -183,10 +201,10 @@ _FUNCTIONS: dict[str, Callable] = {
     **dict.fromkeys(["pmin", "minimum"], _binary(np.minimum)),
     **dict.fromkeys(["pmax", "maximum"], _binary(np.maximum)),
     **dict.fromkeys(["ifelse", "where"], _ifelse),
-    **dict.fromkeys(["factor", "as.factor", "C"], _factor),
-    **dict.fromkeys(
-        ["ordered", "as.ordered"], lambda x, levels=None: _factor(x, levels)._replace(ordered=True)
-    ),
+    "factor": _new_factor,
+    **dict.fromkeys(["as.factor", "C"], _factor),
+    "ordered": lambda x, levels=None: _new_factor(x, levels)._replace(ordered=True),
+    "as.ordered": lambda x, levels=None: _factor(x, levels)._replace(ordered=True),
     "as.numeric": _as_numeric,
     "as.integer": lambda x: Vector(np.trunc(_as_numeric(x).values), "integer"),
     "log": _log,
@@ -195,13 +213,11 @@ _FUNCTIONS: dict[str, Callable] = {
     "I": lambda x: x,
     "offset": lambda x: x,
 }
-_STATEFUL: dict[str, Callable] = {
+_SUMMARIES: dict[str, Callable] = {
     **{name: partial(_summary, getattr(np, name)) for name in ("mean", "median", "min", "max")},
     "sd": partial(_summary, partial(np.std, ddof=1)),
-    "scale": _scale,
-    "poly": _poly,
-    "bs": _b_spline,
 }
+_STATEFUL: dict[str, Callable] = {**_SUMMARIES, "scale": _scale, "poly": _poly, "bs": _b_spline}
 _OPERATORS: dict[tuple[str, int], Callable] = {
     ("(", 1): lambda x: x,
     ("+", 1): _unary(np.positive),
@@ -215,8 +231,8 @@ _OPERATORS: dict[tuple[str, int], Callable] = {
     ("^", 2): _binary(np.float_power),
     ("%%", 2): _binary(np.mod),
     ("%/%", 2): _binary(np.floor_divide),
-    ("&", 2): _connective(np.logical_and),
-    ("|", 2): _connective(np.logical_or),
+    ("&", 2): lambda x, y: _not(_or(_not(x), _not(y))),
+    ("|", 2): _or,
     ("==", 2): _equal,
     ("!=", 2): lambda x, y: _not(_equal(x, y)),
     ("<", 2): partial(_order, np.less),
@@ -263,7 +279,10 @@ def _check_call(node: Node) -> None:
 
 
 def evaluate(node: Node, vectors: Mapping[str, Vector], states: dict[str, State]) -> Vector:
-    """Compute an expression on complete rows. `states` is filled in on the training rows."""
+    """Compute an expression, which only a missing input may leave missing.
+
+    `states` is filled in on the training rows.
+    """
     if node.kind == "name":
         return vectors[node.value]
     with np.errstate(all="ignore"):
@@ -274,10 +293,12 @@ def evaluate(node: Node, vectors: Mapping[str, Vector], states: dict[str, State]
     n_rows = len(next(iter(vectors.values())).values)
     if len(result.values) != n_rows:
         raise ValueError(f"{deparse(node)} must give one value for each row.")
-    if (undefined := ~np.isfinite(result.values)).any():
+    if np.isfinite(result.values).all():
+        return result
+    undefined = ~np.isfinite(result.values.T) & ~_lacks_input(node, vectors)
+    if (undefined := undefined.T | np.isinf(result.values)).any():
         row = np.nonzero(undefined)[0][0]
-        inputs = {n.value: vectors[n.value] for n in walk(node) if n.kind == "name"}
-        where = ", ".join(f"{name} = {_value_at(v, row)!r}" for name, v in inputs.items())
+        where = ", ".join(f"{name} = {_value_at(vectors[name], row)!r}" for name in names_in(node))
         raise ValueError(
             f"{deparse(node)} is infinite or undefined for some rows, as where {where}; "
             "change the transform or drop those rows."
@@ -285,30 +306,43 @@ def evaluate(node: Node, vectors: Mapping[str, Vector], states: dict[str, State]
     return result
 
 
-def evaluate_where_known(
-    node: Node, vectors: Mapping[str, Vector], states: dict[str, State]
-) -> Vector:
-    """Compute an expression, which is missing wherever one of its columns is."""
-    if node.kind == "name":
-        return vectors[node.value]
-    inputs = {part.value: vectors[part.value] for part in walk(node) if part.kind == "name"}
-    known = ~np.any([np.isnan(vector.values) for vector in inputs.values()], axis=0)
-    if known.all():
-        return evaluate(node, vectors, states)
-    result = evaluate(node, {name: vector.rows(known) for name, vector in inputs.items()}, states)
+def _lacks_input(node: Node, vectors: Mapping[str, Vector]) -> np.ndarray:
+    return np.any([np.isnan(vectors[name].values) for name in names_in(node)], axis=0)
+
+
+def _on_known_rows(call: Node, state: State, lacks_input: np.ndarray, **arguments: Any) -> Vector:
+    """Apply a function that learns from its `x`, leaving out the missing values."""
+    x, function = arguments.pop("x"), _STATEFUL[call.value]
+    known = ~(np.isnan(x.values) & lacks_input)
+    result = function(state, x if known.all() else x.rows(known), **arguments)
+    if known.all() or call.value in _SUMMARIES:
+        return result
     values = np.full((len(known), *result.values.shape[1:]), np.nan)
     values[known] = result.values
-    return result._replace(values=values)
+    return Vector(values)
 
 
 def _value_at(vector: Vector, row: int) -> Any:
     value = float(vector.values[row])
-    return value if vector.levels is None else vector.levels[int(value)]
+    return value if vector.levels is None or np.isnan(value) else vector.levels[int(value)]
+
+
+def note_declared_levels(name: str, vector: Vector, states: dict[str, State]) -> None:
+    """Expressions see a factor's unused levels too, so that a subgroup keeps their numbers."""
+    states[quote(name)] = {"levels": list(vector.levels or ())}
+
+
+def _column(name: str, vector: Vector, states: dict[str, State]) -> Vector:
+    if state := states.get(quote(name)):
+        declared = tuple(state["levels"])
+        return vector._replace(values=with_levels(vector, declared, name), levels=declared)
+    # numpy may round strided input differently.
+    return vector._replace(values=np.ascontiguousarray(vector.values))
 
 
 def _compute(node: Node, vectors: Mapping[str, Vector], states: dict[str, State]) -> Vector:
-    if node.kind == "name":  # numpy may round strided input differently
-        return vectors[node.value]._replace(values=np.ascontiguousarray(vectors[node.value].values))
+    if node.kind == "name":
+        return _column(node.value, vectors[node.value], states)
     if node.kind == "constant":
         if isinstance(node.value, str):
             return Vector(np.zeros(1), "factor", (node.value,))
@@ -321,7 +355,9 @@ def _compute(node: Node, vectors: Mapping[str, Vector], states: dict[str, State]
     if node.kind == "operator":
         return _OPERATORS[node.value, len(args)](*args)
     if node.value in _STATEFUL:
-        return _STATEFUL[node.value](states.setdefault(deparse(node), {}), *args, **keywords)
+        state = states.setdefault(deparse(node), {})
+        bound = inspect.signature(_STATEFUL[node.value]).bind(state, *args, **keywords).arguments
+        return _on_known_rows(node, lacks_input=_lacks_input(node, vectors), **bound)
     result = _FUNCTIONS[node.value](*args, **keywords)
     if node.value in FACTOR_MAKERS:  # codes must not depend on which values a batch holds
         levels = tuple(states.setdefault(deparse(node), {"levels": list(result.levels)})["levels"])

@@ -15,13 +15,13 @@ from aorsf._design.syntax import Node, deparse
 from aorsf._design.table import to_days
 from aorsf._design.vector import (
     Vector,
-    as_factor,
     as_number,
     as_numeric,
     check_text,
     drop_unused_levels,
     level_position,
     looks_like_identifier,
+    used_levels,
     with_levels,
 )
 from aorsf._runtime.arguments import choice, listing
@@ -134,13 +134,10 @@ def _evaluate_parts(
     return parts
 
 
-def _distinct(vector: Vector) -> tuple[Any, ...]:
-    return drop_unused_levels(as_factor(vector)).levels or ()
-
-
 def _declared_coding(censored: Any, status: Vector, name: str) -> OutcomeCoding:
-    found = _distinct(status)
-    if censored != 0 or 0 in map(as_number, found):  # only 0 may be absent: a word may be a typo
+    found = used_levels(status)
+    # Only 0 among numbers may be absent. Among words, one of them is meant.
+    if censored != 0 or not all(abs(as_number(label)) > 0 for label in found):
         declared = status.levels or found
         censored = declared[level_position("censored", censored, declared)]
     causes = [label for label in found if label != censored]
@@ -150,13 +147,13 @@ def _declared_coding(censored: Any, status: Vector, name: str) -> OutcomeCoding:
 
 
 def _censored_code(nodes: tuple[Node, ...], time: Vector, status: Vector) -> int:
-    found = _distinct(status)
+    found = used_levels(status)
     numbers = {as_number(label) for label in found}
     for censored in (0, 1):
         if numbers <= {censored, censored + 1}:
             return censored
     time_text, status_text = map(deparse, nodes[:2])
-    if len(found) > 3 and {as_number(label) for label in _distinct(time)} <= {0, 1, 2}:
+    if len(found) > 3 and {as_number(label) for label in used_levels(time)} <= {0, 1, 2}:
         raise ValueError(
             f"Time and status look swapped: {status_text} has {len(found)} distinct values. "
             f"Write Surv({status_text}, {time_text})."
@@ -173,7 +170,7 @@ def _single_coding(vector: Vector, name: str, tree_type: str | None) -> OutcomeC
     if low == high:
         raise ValueError(
             f"The outcome {name!r} is constant: its one value or class is "
-            f"{listing(_distinct(vector))}. At least two are needed."
+            f"{listing(used_levels(vector))}. At least two are needed."
         )
     if vector.levels is not None:
         if tree_type == "regression":
@@ -188,7 +185,7 @@ def _single_coding(vector: Vector, name: str, tree_type: str | None) -> OutcomeC
     two_values = ((vector.values == low) | (vector.values == high)).all()
     if tree_type == "regression" or (tree_type is None and not two_values):
         return OutcomeCoding("regression")
-    levels = _distinct(vector)
+    levels = used_levels(vector)
     if looks_like_identifier(len(levels), len(vector.values) / 2):
         raise ValueError(
             f"The request is for classification, but the outcome {name!r} has {len(levels)} "
@@ -225,7 +222,7 @@ def _code(formula: Formula, coding: OutcomeCoding, parts: list[Vector]) -> Outco
     if (odd := (status != 0) & (status != 1)).any():
         raise ValueError(
             f"The status {status_text} was {coding.censored}/{coding.censored + 1} in training, "
-            f"but has {listing(_distinct(parts[1].rows(odd)))}; recode it."
+            f"but has {listing(used_levels(parts[1].rows(odd)))}; recode it."
         )
     return Survival(time, status.astype(np.int32), name, entry)
 

@@ -30,6 +30,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _CONSTANTS = {"TRUE": True, "FALSE": False, "True": True, "False": False, "Inf": float("inf")}
+_FLAGS = ("center", "scale", "raw", "ordered")
 _NAMESPACE = re.compile(r"^(?:(?:survival|stats|base|splines)::|np\.|numpy\.)")
 
 # R's precedence, loosest first.
@@ -129,7 +130,10 @@ class _Parser:
             if self.ahead[-1].kind == "name" and self.ahead[-2].text == "=":
                 keyword = self.ahead.pop().text
                 self.expect("=")
-                keywords.append((keyword, self.expression()))
+                value = self.expression()
+                if keyword in _FLAGS and value.kind == "name" and value.value in ("T", "F"):
+                    value = Node("constant", value.value == "T")  # elsewhere they name columns
+                keywords.append((keyword, value))
             else:
                 args.append(self.expression())
         return Node("call", function, tuple(args), tuple(keywords))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from aorsf._design.syntax import quote
-from aorsf._design.vector import Vector, all_finite
+from aorsf._design.vector import Vector
 from aorsf._runtime.arguments import listing, nearest
 
 _NUMERIC_KINDS = {"f": "number", "i": "integer", "u": "integer", "b": "logical"}
@@ -251,27 +251,3 @@ def _float_codes(codes: np.ndarray) -> np.ndarray:
     values = codes.astype(np.float64)
     values[codes < 0] = np.nan
     return values
-
-
-def find_missing(vectors: Mapping[str, Vector]) -> dict[str, np.ndarray]:
-    """Return a mask of missing rows for each column that has any. Infinity is an error."""
-    with np.errstate(all="ignore"):
-        suspects = {name: v.values for name, v in vectors.items() if not all_finite(v.values)}
-    if infinite := [name for name, values in suspects.items() if np.isinf(values).any()]:
-        raise ValueError(
-            f"There are infinite values in {listing(infinite)}; "
-            "replace them with numbers, or with NaN to mark them missing."
-        )
-    return {name: np.isnan(values) for name, values in suspects.items()}
-
-
-def complete_rows(missing: Mapping[str, np.ndarray]) -> np.ndarray:
-    return ~np.logical_or.reduce(list(missing.values()))
-
-
-def missing_error(missing: Mapping[str, np.ndarray], remedy: str) -> ValueError:
-    n_rows = np.count_nonzero(~complete_rows(missing))
-    return ValueError(
-        f"There are missing values in {listing(missing, 20)} "
-        f"({n_rows} {'row' if n_rows == 1 else 'rows'}); {remedy}."
-    )

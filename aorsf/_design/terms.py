@@ -57,6 +57,8 @@ class _Aliases:
         if node.value in (":", "*", "/", "%in%"):
             left, right = map(self.write, node.args)
             if _NOTHING not in (left, right):
+                if node.value == "%in%":  # formulaic's own would add the right side's terms
+                    return f"({right} / {left} - {right})"
                 return f"({left} {node.value} {right})"
         elif node.value == "^":
             power = node.args[1].value

@@ -11,15 +11,24 @@ from aorsf._design.formula import (
     Formula,
     UnknownColumnError,
     edit_formula,
+    matched_names,
     names_written,
     read_formula,
 )
-from aorsf._design.functions import State
+from aorsf._design.functions import State, evaluate, note_declared_levels
+from aorsf._design.missing import (
+    Missing,
+    check_observed,
+    complete_rows,
+    find_missing,
+    missing_error,
+    needed_by,
+)
 from aorsf._design.outcome import Outcome, learn_outcome
 from aorsf._design.source import Source, keep_source, labelled_frame
 from aorsf._design.subjects import Subjects, check_intervals, read_subjects
-from aorsf._design.syntax import names_in, quote
-from aorsf._design.table import Table, complete_rows, find_missing, missing_error, read_array
+from aorsf._design.syntax import Node, names_in, quote
+from aorsf._design.table import Table, read_array
 from aorsf._design.vector import Vector, as_factor, check_text, drop_unused_levels
 from aorsf._design.weights import column_or_array, read_weights, weight_column
 from aorsf._runtime.arguments import choice, listing
@@ -71,9 +80,8 @@ class Training:
         restored = self.source.restore(self.x)
         table = Table(restored if self.source.kept is None else restored[self.source.kept])
         vectors = table.read(self.design.parsed.predictor_names)
-        vectors = self.design.conform(
-            vectors, find_missing(vectors) if imputed and self.na_action != ROUTE else ()
-        )
+        imputes = imputed and self.na_action == "impute_meanmode"
+        vectors = self.design.conform(vectors, find_missing(vectors) if imputes else ())
         columns = {name: _as_array(vector) for name, vector in vectors.items()}
         for name in set(table.names).difference(vectors):
             array = table.array(name)
@@ -207,8 +215,11 @@ def _prepare(
     kept_weights = all_weights if mask is None else all_weights[mask]
     states: dict[str, State] = {}
     coding, outcome = learn_outcome(formula, vectors, states, tree_type)
+    for name in names_in(*(atom for atom in formula.atoms if atom.args)):
+        if vectors[name].kind == "factor" and not vectors[name].level_counts().all():
+            note_declared_levels(name, vectors[name], states)
     variables = _learn_variables(table, formula, vectors, missing, kept_weights)
-    if na_action != ROUTE:
+    if na_action == "impute_meanmode":
         for name, variable in zip(formula.predictor_names, variables, strict=True):
             if name in missing:
                 vectors[name] = variable.impute(vectors[name])
@@ -240,10 +251,9 @@ def _prepare(
 
 def _select_rows(
     table: Table, formula: Formula, kept: np.ndarray, na_action: str, style: Style
-) -> tuple[dict[str, Vector], np.ndarray, dict[str, np.ndarray]]:
-    """Return the columns for the rows to fit, the mask of those rows, and what to impute."""
-    essential = formula.outcome_names + names_in(*formula.offsets)
-    names = tuple(dict.fromkeys(essential + formula.predictor_names))
+) -> tuple[dict[str, Vector], np.ndarray, Missing]:
+    """Return the columns for the rows to fit, the mask of those rows, and the gaps in them."""
+    names = formula.all_names
     if not kept.all():
         table.require(names)
         table = Table(table.frame.iloc[kept, [table.positions[name] for name in names]])
@@ -251,25 +261,28 @@ def _select_rows(
     missing = find_missing(vectors)
     if not missing:
         return vectors, kept, missing
-    if empty := [name for name, rows in missing.items() if rows.all()]:
-        outcome = empty[0] in formula.outcome_names
-        remedy = "choose another outcome" if outcome else f"leave it out with '- {quote(empty[0])}'"
-        raise ValueError(f"There is no observed value in {listing(empty)}; {remedy}.")
-    in_outcome = {name: missing[name] for name in essential if name in missing}
+    check_observed(missing, formula.outcome_names)
+
+    def needed(expressions: tuple[Node, ...]) -> Missing:
+        return needed_by(expressions, missing, lambda node: evaluate(node, vectors, {}))
+
+    in_outcome = needed(formula.essentials)
     if na_action == "omit" or (na_action == ROUTE and style.drops_unusable):
-        unusable = missing if na_action == "omit" else dict(in_outcome)
-        if na_action == ROUTE and set(formula.predictor_names) <= set(missing):
-            unusable[""] = np.all([missing[name] for name in formula.predictor_names], axis=0)
+        unusable = in_outcome
+        if na_action == "omit":
+            unusable = needed(formula.essentials + formula.atoms)
+        elif set(formula.predictor_names) <= set(in_terms := needed(formula.atoms)):
+            unusable[""] = np.all(list(in_terms.values()), axis=0)
         complete = complete_rows(unusable) if unusable else np.ones(kept.sum(), dtype=bool)
         if not complete.any():
             raise missing_error(missing, "no row is complete, so use na_action='impute_meanmode'")
         kept[np.flatnonzero(kept)] = complete
         vectors = {name: vector.rows(complete) for name, vector in vectors.items()}
-        return vectors, kept, find_missing(vectors)
-    if in_outcome:
+        check_observed(missing := find_missing(vectors), formula.outcome_names)
+    elif in_outcome:
         raise missing_error(in_outcome, "an outcome is never imputed, so use na_action='omit'")
-    if na_action == "fail":
-        raise missing_error(missing, "set na_action to 'omit' or 'impute_meanmode'")
+    elif na_action == "fail" and (in_terms := needed(formula.atoms)):
+        raise missing_error(in_terms, "set na_action to 'omit' or 'impute_meanmode'")
     return vectors, kept, missing
 
 
@@ -277,19 +290,19 @@ def _learn_variables(
     table: Table,
     formula: Formula,
     vectors: dict[str, Vector],
-    missing: dict[str, np.ndarray],
+    missing: Missing,
     weights: np.ndarray,
 ) -> tuple[Variable, ...]:
     """Describe each predictor, and replace it in `vectors` by its tidied form."""
     uneven = None if weights.min() == weights.max() else weights
     named_directly = {atom.value for atom in formula.atoms if atom.kind == "name"}
-    variables = []
+    takes_mode, variables = formula.discrete_names | matched_names(formula), []
     with np.errstate(over="ignore"):
         for name in formula.predictor_names:
             vector = drop_unused_levels(vectors[name])
             if vector.kind == "text" and name in named_directly:
                 check_text(vector, name, f"leave it out with '- {quote(name)}'")
-            if vector.levels is not None or name in formula.discrete_names:
+            if vector.levels is not None or name in takes_mode:
                 factor = as_factor(vector)
                 fill = (factor.levels or ())[factor.level_counts(uneven).argmax()]
             else:

@@ -83,6 +83,10 @@ def drop_unused_levels(vector: Vector) -> Vector:
     return vector._replace(values=vector.look_up(np.cumsum(used) - 1), levels=levels)
 
 
+def used_levels(vector: Vector) -> tuple[Any, ...]:
+    return drop_unused_levels(as_factor(vector)).levels or ()
+
+
 def level_positions(labels: Sequence[Any], levels: Sequence[Any]) -> np.ndarray:
     """Find each label among `levels`, or give NaN. The number 1.0 matches the text "1"."""
     exact = {level: position for position, level in enumerate(levels)}

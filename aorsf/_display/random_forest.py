@@ -13,10 +13,12 @@ def assessments(fit: AxisForest) -> list[Assessment]:
 
 
 def _facts(fit: AxisForest) -> dict[str, str]:
+    caution = {"OOB figures": "optimistic, as all rows chose the variables' weights"}
     return {
         "Type of random forest": fit.tree_type,
         "Number of trees": str(fit.ntree),
         "No. of variables tried at each split": str(fit.mtry),
+        **(caution if fit.is_reweighted else {}),
     }
 
 

@@ -34,7 +34,9 @@ def _same(first: Any, second: Any) -> bool:
         return first == second
     if isinstance(first, tuple | list) and isinstance(second, tuple | list):
         return len(first) == len(second) and all(map(_same, first, second))
-    if isinstance(first, np.ndarray | pd.Index) or isinstance(second, np.ndarray | pd.Index):
+    if isinstance(first, pd.Index):
+        return first.equals(second)
+    if isinstance(first, np.ndarray) or isinstance(second, np.ndarray | pd.Index):
         return np.array_equal(first, second)
     return bool(first == second)
 
@@ -135,6 +137,7 @@ def _combine_axis(forests: Sequence[AxisForest]) -> AxisForest:
         warn("The forests have different test rows, so the result has none.")
         tests = []
     fit.settings = replace(fit.settings, ntree=fit.ntree, seed=None)
+    fit.is_reweighted = any(one.is_reweighted for one in forests)
     fit.test_rows = tests[0] if tests else None
     is_wanted = fit.in_bag is not None and any(one.error_rises is not None for one in forests)
     fit.error_rises = error_rises(fit) if is_wanted else None

@@ -19,6 +19,8 @@ from aorsf._models.readout import Readout, choose_readout
 from aorsf._runtime.arguments import check_memory, choice, flag, number
 from aorsf._runtime.threads import Workers
 
+_LABELS = ("class", "leaf")
+
 
 def training_rows(fit: Model, selection: int) -> Population:
     trees_of(fit)
@@ -41,10 +43,11 @@ def new_rows(fit: Model, new_data: Any, na_action: str | None) -> Population:
     return Population(rows.x, rows.index[kept], ALL_ROWS, lambda: as_frame(new_data).iloc[kept])
 
 
-def numeric_readout(fit: Model, pred_type: Any, pred_horizon: Any, checks: bool = True) -> Readout:
-    if pred_type in ("class", "leaf"):
+def numeric_type(fit: Model, pred_type: Any) -> Any:
+    if pred_type in _LABELS:
         raise ValueError(f"pred_type {pred_type!r} cannot be averaged; leave pred_type out.")
-    return choose_readout(fit, pred_type, pred_horizon, checks)
+    usual = None if fit.usual_pred_type in _LABELS else fit.usual_pred_type
+    return usual if pred_type is None else pred_type
 
 
 def output_column(readout: Readout, repeats: int) -> dict[str, Any]:
@@ -73,15 +76,17 @@ class _Request:
             arguments["fit"].for_cause(arguments["cause"]),
             flag("boundary_checks", arguments["boundary_checks"]),
         )
-        readout = numeric_readout(fit, arguments["pred_type"], arguments["pred_horizon"], checks)
+        pred_type = numeric_type(fit, arguments["pred_type"])
+        readout = choose_readout(fit, pred_type, arguments["pred_horizon"], checks)
         spec, is_table = read_spec(fit, arguments["pred_spec"], checks)
-        expands = flag("expand_grid", arguments["expand_grid"]) and not is_table
+        expands = flag("expand_grid", arguments["expand_grid"])
+        is_table = is_table and expands
         sizes = [len(values) for values in spec.values()]
         n_points = sizes[0] if is_table else math.prod(sizes) if expands else sum(sizes)
         n_rows = n_points * n_kept * (1 if readout.columns is None else len(readout.columns))
         request = f"A grid of {n_points:,} points, for a result of {n_rows:,} rows,"
         check_memory(2 * n_rows * (len(spec) + 5), request, "Use fewer values in pred_spec.")
-        if is_table or expands:
+        if expands:
             grids = [pd.DataFrame(spec) if is_table else every_combination(spec)]
             points = grids[0]
         else:

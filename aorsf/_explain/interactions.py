@@ -9,10 +9,11 @@ import pandas as pd
 
 from aorsf._core.jit import Floats
 from aorsf._core.traverse import OUT_OF_BAG
-from aorsf._explain.dependence_tables import numeric_readout, output_column, training_rows
+from aorsf._explain.dependence_tables import output_column, training_rows
 from aorsf._explain.grid import predict_on_grids, summarise
 from aorsf._explain.pred_spec import automatic_values, every_combination, find_variables
 from aorsf._models.model import Model
+from aorsf._models.readout import choose_readout
 from aorsf._runtime.arguments import check_memory, public
 
 _NUMBERS_PER_PAIR = 2_000  # Two small data frames.
@@ -77,7 +78,7 @@ def orsf_vint(
     if n_pairs == 0:
         raise ValueError("An interaction needs two predictors, and there is only one.")
     check_memory(n_pairs * _NUMBERS_PER_PAIR, f"{n_pairs:,} pairs", "Name fewer in predictors.")
-    readout = numeric_readout(fit, "mort" if fit.tree_type == "survival" else None, None)
+    readout = choose_readout(fit, "mort" if fit.tree_type == "survival" else None)
     workers = fit.workers.overridden(n_thread, verbose_progress)
     pairs = [dict(pair) for pair in combinations(automatic_values(fit, variables).items(), 2)]
     grids = [every_combination(pair) for pair in pairs]

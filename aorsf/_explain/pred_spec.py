@@ -24,7 +24,7 @@ def pred_spec_auto(*variables: Any) -> AutoSpec:
     """Name variables whose grid is to come from the training data.
 
     A number gets its 10, 25, 50, 75 and 90% quantiles, or its five commonest values if those
-    are not distinct. A factor gets all its levels.
+    are not distinct; both count the fit's weights. A factor gets all its levels.
 
     Parameters
     ----------
@@ -70,6 +70,8 @@ def _typed(fit: Model, variable: Variable, values: Any) -> Any:
     if variable.levels is not None:
         return pd.Categorical.from_codes(coded.astype(int), list(variable.levels), variable.ordered)
     if variable.kind == "logical":
+        if not np.isin(coded, (0, 1)).all():
+            raise ValueError(f"pred_spec must give True or False for {variable.name!r}.")
         return coded > 0
     return values.to_numpy() if values.dtype.kind in "ium" else coded
 

@@ -7,12 +7,12 @@ import pandas as pd
 
 from aorsf._core.traverse import OUT_OF_BAG
 from aorsf._design import level_position
-from aorsf._explain.dependence_tables import numeric_readout, training_rows
+from aorsf._explain.dependence_tables import numeric_type, training_rows
 from aorsf._explain.grid import predict_on_grids, summarise
 from aorsf._explain.importance import column_importance, ranked, ranking_kind
 from aorsf._explain.pred_spec import automatic_values
 from aorsf._models.forest import Forest
-from aorsf._models.readout import AT_HORIZONS, Readout
+from aorsf._models.readout import AT_HORIZONS, Readout, choose_readout
 from aorsf._runtime.arguments import whole_number
 from aorsf._runtime.threads import Workers
 
@@ -43,11 +43,12 @@ def _chosen_outputs(fit: Forest, class_: Any) -> list[int]:
 
 
 def _single_readout(fit: Forest, pred_type: str | None, pred_horizon: Any) -> Readout:
+    pred_type = numeric_type(fit, pred_type)
     if pred_horizon is None and fit.horizons is not None and pred_type in (None, *AT_HORIZONS):
         pred_horizon = fit.horizons[:1]
     if np.size(pred_horizon) > 1:
         raise ValueError("A summary has one pred_horizon. orsf_pd_oob() takes several.")
-    return numeric_readout(fit, pred_type, pred_horizon)
+    return choose_readout(fit, pred_type, pred_horizon)
 
 
 def summary_table(

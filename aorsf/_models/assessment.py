@@ -36,6 +36,7 @@ def code_outcome(design: Design, frame: pd.DataFrame, formula: str) -> Outcome:
     parsed = read_formula(formula, tuple(map(str, frame.columns)), ())
     if len(parsed.outcome) != len(design.parsed.outcome):
         raise ValueError("y must have a time and a status for survival, else one column.")
+    parsed = design.parsed._replace(outcome=parsed.outcome, outcome_names=parsed.outcome_names)
     return replace(design, parsed=parsed, outcome_factors={}).encode_outcome(frame)
 
 

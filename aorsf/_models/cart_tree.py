@@ -160,7 +160,7 @@ def weakest_links(child: Ints, risk: Floats, cp: float) -> Floats:
         count = count + n_splits[left] + n_splits[right]
         weaker = np.where(complexity[left] < complexity[right], left, right)
         for side in (weaker, left + right - weaker):
-            collapses = total / count > complexity[side]
+            collapses = total / count > complexity[side] + SAME_COMPLEXITY
             total, count = total - collapses * saved[side], count - collapses * n_splits[side]
         strength = total / count
         stays = strength > cp + SAME_COMPLEXITY

@@ -10,7 +10,7 @@ import pandas as pd
 
 from aorsf._core.jit import Floats, Ints
 from aorsf._design import Classes, Training
-from aorsf._design.table import Table
+from aorsf._design.table import Table, is_default_index
 from aorsf._design.weights import column_or_array
 from aorsf._models.axis import AxisRules
 from aorsf._models.growth import check_seed, count_units, sampling_units
@@ -59,7 +59,9 @@ def one_each(name: str, values: Any, labels: Sequence[Any], noun: str) -> list[A
     """Give a value for each label, from a sequence in that order or from labelled values."""
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
-    is_labelled = isinstance(values, pd.Series) and not isinstance(values.index, pd.RangeIndex)
+    is_labelled = isinstance(values, pd.Series) and (
+        set(values.index) == set(labels) or not is_default_index(values.index, len(values))
+    )
     if is_labelled or isinstance(values, Mapping):
         by_label = dict(values.items())
         if len(values) == len(labels) and set(by_label) == set(labels):

@@ -11,12 +11,11 @@ import pandas as pd
 from aorsf._core.jit import Floats
 from aorsf._design import Outcome, Survival, as_days, outcome_rows
 from aorsf._design.subjects import check_not_empty, looks_like_intervals
-from aorsf._design.syntax import names_in
-from aorsf._design.table import Table, complete_rows, find_missing
+from aorsf._design.table import Table
 from aorsf._design.weights import read_weights
-from aorsf._models.iterative import IterativeModel
 from aorsf._models.model import Model, training_of, trees_of
 from aorsf._models.prediction import na_actions, predict
+from aorsf._models.random_forest import AxisForest
 from aorsf._models.readout import check_horizons
 from aorsf._models.statistics import r_squared, score_rows
 from aorsf._models.survival_metrics import AT_A_HORIZON, INTEGRATED, SurvivalScorer
@@ -64,7 +63,7 @@ def _rows_out_of_bag(fit: Model) -> np.ndarray:
             "This model has no out-of-bag rows, and its training rows would flatter it. "
             "Pass new_data that it was not fitted to."
         )
-    if isinstance(fit, IterativeModel) and fit.selected_iter > 1:
+    if isinstance(fit, AxisForest) and fit.is_reweighted:
         raise ValueError(
             "All the training rows chose this iteration's weights, so its out-of-bag rows would "
             "flatter it. Pass new_data that it was not fitted to."
@@ -90,16 +89,13 @@ def _expects_links(fit: Model) -> bool:
 def _read_new_rows(
     fit: Model, new_data: Any, weights: Any, na_action: str
 ) -> tuple[pd.DataFrame, Outcome, Floats]:
-    table, parsed = Table(new_data, "new_data"), fit.design.parsed
+    table = Table(new_data, "new_data")
     if table.frame.empty:
         raise ValueError("new_data has no rows.")
     weights = read_weights(weights, table)
     kept = weights > 0
-    names = tuple(
-        dict.fromkeys(parsed.outcome_names + parsed.predictor_names + names_in(*parsed.offsets))
-    )
-    if na_action == "omit" and (missing := find_missing(table.read(names))):
-        kept &= complete_rows(missing)
+    if na_action == "omit":
+        kept &= fit.design.complete_rows(table)
     if not kept.any():
         raise ValueError("new_data has no complete rows.")
     frame = table.frame if kept.all() else table.frame.iloc[kept]

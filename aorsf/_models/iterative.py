@@ -69,6 +69,7 @@ def iterate(
     for iteration in count():
         settings = replace(settings, seed=_seed_for(seed, _ITERATION, iteration))
         forest = kind.grow(training, settings, workers, ranks, executor)
+        forest.is_reweighted = iteration > 0
         yield forest, weights
         if (gains := forest.mean_gains()).any():
             # The floor shrinks with the gains, or an outcome in small units would lie under it.

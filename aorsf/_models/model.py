@@ -45,6 +45,11 @@ class Model:
         trees_of(self)
         return self if cause is None else replace(self, response=self.response.for_cause(cause))
 
+    @property
+    def usual_pred_type(self) -> str | None:
+        """What the user chose, when fitting, in place of the default `pred_type`."""
+        return None
+
     def link(self) -> Link | None:
         """How summed leaves become predictions, for a model that does not average its trees."""
         return None

@@ -91,6 +91,10 @@ class ObliqueModel(Forest):
         return view
 
     @property
+    def usual_pred_type(self) -> str | None:
+        return None if self.given.oobag_pred_type == "none" else self.given.oobag_pred_type
+
+    @property
     def n_tree(self) -> int:
         """The number of trees."""
         return self.settings.n_tree

@@ -65,7 +65,8 @@ def _simplified(result: Prediction, readout: Readout) -> Prediction:
 
 def _pred_type(fit: Model, pred_type: str | None, r_type: str | None, pred_horizon: Any) -> Any:
     if r_type is None:
-        return "link" if pred_type is None and pred_horizon is None and fit.link() else pred_type
+        is_link = pred_horizon is None and fit.link()
+        return ("link" if is_link else fit.usual_pred_type) if pred_type is None else pred_type
     meanings = fit.r_types.get(fit.tree_type)
     if pred_type is not None or not meanings:
         raise TypeError("Use pred_type alone here: type is for R's randomForest, rpart and gbm.")
@@ -160,7 +161,8 @@ def predict(
         the survival curve. Classification: ``"prob"`` (default), or ``"class"``, the trees'
         majority vote. Regression: ``"mean"``. Any: ``"leaf"``, each tree's node number.
         ``"vote"`` gives the classes' shares of the votes. A `gbm` also has ``"link"``, which is
-        its default unless there is a `pred_horizon`, and ``"response"``.
+        its default unless there is a `pred_horizon`, and ``"response"``. As in R, an
+        `oobag_pred_type` given to `orsf` becomes that forest's default.
     pred_horizon : number, timedelta or a list of them, optional
         The times to predict at; by default ``fit.pred_horizon``.
     pred_aggregate : bool

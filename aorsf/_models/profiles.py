@@ -14,12 +14,23 @@ class Profile(NamedTuple):
     bounds: tuple[float, float] | None = None  # The 10% and 90% quantiles of a number.
 
 
-def _numeric_profile(values: np.ndarray) -> Profile:
-    quantiles = np.quantile(values, _QUANTILES)
+def _quantiles(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """R's usual quantiles, in which each value takes up a stretch as long as its weight."""
+    if np.ptp(weights) == 0:
+        return np.quantile(values, _QUANTILES)
+    order, shares = np.argsort(values, kind="stable"), np.array(_QUANTILES)
+    reached, places = np.append(0, np.cumsum(weights[order])), np.arange(len(values) + 1)
+    place = np.interp(shares * reached[-1], reached, places) - shares
+    return np.interp(place, places[:-1], values[order])
+
+
+def _numeric_profile(values: np.ndarray, weights: np.ndarray) -> Profile:
+    quantiles = _quantiles(values, weights)
     bounds = (float(quantiles[0]), float(quantiles[-1]))
     if (quantiles[1:] > quantiles[:-1]).all():
         return Profile(tuple(quantiles.tolist()), bounds)
-    distinct, counts = np.unique(values, return_counts=True)
+    distinct, which = np.unique(values, return_inverse=True)
+    counts = np.bincount(which, weights)
     least = np.sort(counts)[-len(_QUANTILES) :][0]
     commoner, tied = distinct[counts > least], distinct[counts == least]
     n_wanted = min(len(_QUANTILES) - len(commoner), len(tied))
@@ -42,12 +53,13 @@ def profile_variables(training: Training, names: list[Any]) -> dict[Any, Profile
             values = training.x[:, plain[name]]
         else:  # The matrix lacks its observed values.
             frame = training.frame(imputed=False) if frame is None else frame
-            values = design.conform_column(name, frame[name].dropna())
-        values = values[~np.isnan(values)]
+            values = frame[name].to_numpy(float)
+        is_known = ~np.isnan(values)
+        values, weights = values[is_known], training.weights[is_known]
         if variable.kind == "logical":
             profiles[name] = Profile(tuple(np.unique(values).astype(bool).tolist()))
         elif str(name) in design.parsed.discrete_names:
             profiles[name] = Profile(tuple(np.unique(values).tolist()))
         else:
-            profiles[name] = _numeric_profile(values)
+            profiles[name] = _numeric_profile(values, weights)
     return profiles

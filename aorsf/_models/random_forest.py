@@ -82,6 +82,7 @@ class AxisForest(Forest):
     test_rows: Rows | None = None
     # The mean and the mean square over trees of the rise in error, by column and error.
     error_rises: Floats | None = None
+    is_reweighted: bool = False  # By `irf`, from all the rows, which flatters out-of-bag scores.
 
     @classmethod
     def grow(

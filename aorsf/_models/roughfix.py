@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aorsf._design import as_frame
-from aorsf._design.table import read_array
+from aorsf._design import Style, Training, as_frame, prepare
+from aorsf._design.formula import read_formula
+from aorsf._design.table import Table, read_array
+from aorsf._design.weights import weight_column
 from aorsf._runtime.arguments import public
 
 
@@ -68,3 +70,24 @@ def na_roughfix(data: Any) -> Any:
     for position in np.flatnonzero(frame.isna().any()):
         frame.isetitem(position, _filled(frame.iloc[:, position]).array)
     return frame.to_numpy(copy=True) if isinstance(data, np.ndarray) else frame
+
+
+def prepare_for_forest(
+    data: pd.DataFrame, formula: str, na_action: Any, weights: Any, groups: Any = None
+) -> Training:
+    """Code the rows for axis-based forests, whose `na_action` can also be `na_roughfix`."""
+    if na_action is na_roughfix:
+        table = Table(data)
+        parsed = read_formula(formula, table.names, ())
+        data, na_action = na_roughfix(data), "fail"
+        table.require(parsed.outcome_names)
+        is_survival = len(parsed.outcome) > 1
+        # A made-up time, weight or subject would be no rough fix, so those gaps stay errors.
+        kept = parsed.outcome_names * is_survival + weight_column(weights) + weight_column(groups)
+        for name in table.positions.keys() & kept:
+            data[table.label(name)] = table.array(name)
+        for label in () if is_survival else map(table.label, parsed.outcome_names):
+            if (column := table.frame[label]).nunique() == 2:  # Classes have no median.
+                data[label] = column.fillna(column.mode().iloc[0])
+    style = Style(needs_dummies=False)
+    return prepare(data, formula, weights=weights, groups=groups, na_action=na_action, style=style)

@@ -56,7 +56,7 @@ class MissingFunction:
 
 _MODEL = "design response index training na_action workers horizons trees in_bag profiles"
 _FOREST = f"{_MODEL} seeds importance_type oobag_fun column_shares column_importance"
-_AXIS_FOREST = f"{_FOREST} settings test_rows error_rises"
+_AXIS_FOREST = f"{_FOREST} settings test_rows error_rises is_reweighted"
 _RECORDS: dict[str, tuple[type, str]] = {
     "oblique_forest": (
         ObliqueModel,

@@ -249,3 +249,22 @@ def test_the_automatic_grid_spans_the_observed_values():
     ages = fit.orsf_pd_oob(pred_spec_auto("age")).age.tolist()
     assert (len(ages), ages[0]) == (5, 0)
     assert ages[1] < 45 < 60 < ages[-1]
+
+
+def test_automatic_grids_follow_the_weights_as_in_r():
+    data = pd.DataFrame({"y": np.arange(6.0), "a": [1, 2, 4, 7, 11, 20]})
+    fit = aorsf.rpart(data, "y ~ a", weights=[1, 3, 1, 2, 5, 1])
+    assert np.allclose(fit.orsf_pd_inb("a")["a"], [2, 3, 8, 10.2, 11.36])  # collapse::fnth
+
+
+def test_a_frame_of_values_can_be_taken_one_variable_at_a_time():
+    fit = aorsf.orsf(aorsf.pbc_orsf, "time ~ bili + age + I(status == 1)", n_tree=20)
+    grid = {"bili": [1, 2], "age": [40, 50]}
+    tables = [fit.orsf_pd_oob(spec, expand_grid=False) for spec in (grid, pd.DataFrame(grid))]
+    pd.testing.assert_frame_equal(*tables)
+
+
+def test_a_boolean_takes_no_value_in_between():
+    fit = aorsf.orsf(aorsf.pbc_orsf.assign(k=lambda d: d.age > 50), "time ~ k + bili", n_tree=5)
+    with pytest.raises(ValueError, match="True or False for 'k'"):
+        fit.orsf_pd_oob({"k": [0, 0.25, 1]})

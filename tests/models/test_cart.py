@@ -169,3 +169,16 @@ def test_errors_name_the_cause():
             rpart(aorsf.penguins, "sex ~ .", **settings)
     with pytest.raises(TypeError, match="from rpart"):
         prune(aorsf.penguins, 0.1)
+
+
+def test_equally_strong_splits_stay_together_as_in_r():
+    table = rpart(aorsf.pbc_orsf, "trt ~ time", xval=0).cptable
+    assert table["nsplit"].tolist() == [0, 4, 8, 16, 19]
+    assert_allclose(table["CP"], [0.0368, 0.0165, 0.0147, 0.0123, 0.01], atol=5e-5)
+
+
+def test_a_series_of_folds_matches_by_label():
+    data = aorsf.penguins
+    folds = pd.Series(np.arange(len(data)) // 50, data.index)
+    tables = [rpart(data, "sex ~ .", xval=given).cptable for given in (folds[::-1], folds.tolist())]
+    pd.testing.assert_frame_equal(*tables)

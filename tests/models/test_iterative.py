@@ -234,3 +234,13 @@ def test_an_outcome_with_a_ceiling_has_its_rule_found(rit_param):
     y = np.where((x[:, 0] > -0.7) & (x[:, 1] > -0.7), 3, rng.integers(1, 3, 500))
     fit = irf(x=x, y=y, ntree=50, n_iter=2, int_return=2, seed=1, rit_param=rit_param)
     assert fit.interaction["int"][0] == "X1+_X2+"
+
+
+def test_later_forests_do_not_pass_their_out_of_bag_score_off_as_honest():
+    first, second = irf(aorsf.penguins, "sex ~ .", ntree=5, n_iter=2, iter_return=[1, 2]).rf_list
+    assert "optimistic" not in str(first)
+    assert len(first.evaluate()) > 0
+    for forest in (second, aorsf.combine(first, second)):
+        assert "optimistic" in str(forest)
+        with pytest.raises(ValueError, match="would flatter it"):
+            forest.evaluate()

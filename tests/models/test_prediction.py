@@ -194,3 +194,18 @@ def test_out_of_bag_takes_edited_training_rows_but_no_others(fit, pbc):
     assert_allclose(edited[1788], fit.orsf_ice_oob({"bili": 2.0})["pred"])
     with pytest.raises(ValueError, match="only to the training rows"):
         fit.predict(pbc[::-1].reset_index(drop=True), oobag=True)
+
+
+def test_the_out_of_bag_type_becomes_the_default_as_in_r():
+    data, formula, grid = aorsf.pbc_orsf, "Surv(time, status) ~ bili + age", {"bili": [1]}
+    usual, fit = (
+        aorsf.orsf(data, formula, n_tree=20, tree_seeds=1, oobag_pred_type=kind)
+        for kind in (None, "surv")
+    )
+    assert fit.predict(oobag=True).equals(fit.pred_oobag)
+    assert fit.predict(data, pred_type="risk").equals(usual.predict(data))
+    assert fit.orsf_pd_oob(grid).equals(usual.orsf_pd_oob(grid, pred_type="surv"))
+    assert str(fit.orsf_summarize_uni(1)) == str(usual.orsf_summarize_uni(1, pred_type="surv"))
+    votes = aorsf.orsf(data, "sex ~ bili", n_tree=20, oobag_pred_type="class")
+    assert votes.predict(data).dtype == "category"
+    assert votes.orsf_pd_oob(grid).attrs["pred_type"] == "prob"

@@ -283,3 +283,23 @@ def test_na_roughfix_keeps_the_frame_as_it_was_but_for_the_gaps():
     pd.testing.assert_frame_equal(na_roughfix(data), expected)
     pd.testing.assert_frame_equal(data, before)
     assert na_roughfix(data[["b"]])["b"].tolist() == ["u"] * 3
+
+
+def test_na_roughfix_invents_no_survival_time_and_no_third_class():
+    data = aorsf.pbc_orsf.head(41).assign(z=[np.nan, *[0, 1] * 20])
+    assert random_forest(data, "z ~ age", ntree=2, na_action=na_roughfix).class_levels == [0, 1]
+    assert aorsf.irf(data, "z ~ age + bili", ntree=2, na_action=na_roughfix).n_obs == 41
+    with pytest.raises(ValueError, match="an outcome is never imputed"):
+        random_forest(data, "Surv(time, z) ~ age", na_action=na_roughfix)
+
+
+def test_a_series_by_class_is_read_by_label_whatever_its_index_type():
+    sizes = pd.Series([100, 20], pd.RangeIndex(1, -1, -1))
+    fit = random_forest(aorsf.pbc_orsf, "status ~ age", ntree=2, sampsize=sizes)
+    assert fit.settings.sampsize == (20, 100)
+
+
+def test_forests_with_a_missing_row_label_combine_with_their_bags():
+    data = aorsf.penguins.rename(index={0: np.nan})
+    forests = [random_forest(data, "sex ~ .", ntree=5, seed=seed) for seed in (1, 2)]
+    assert combine(*forests).oob_times.equals(forests[0].oob_times + forests[1].oob_times)

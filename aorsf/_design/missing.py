@@ -1,0 +1,60 @@
+"""Find the missing values that matter to a formula."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+import numpy as np
+
+from aorsf._design.functions import SELECTORS
+from aorsf._design.syntax import Node, names_in, quote, walk
+from aorsf._design.vector import Vector, all_finite
+from aorsf._runtime.arguments import listing
+
+Missing = dict[str, np.ndarray]  # A mask of rows for each column that has any.
+
+
+def find_missing(vectors: Mapping[str, Vector]) -> Missing:
+    """Infinity is an error."""
+    with np.errstate(all="ignore"):
+        suspects = {name: v.values for name, v in vectors.items() if not all_finite(v.values)}
+    if infinite := [name for name, values in suspects.items() if np.isinf(values).any()]:
+        raise ValueError(
+            f"There are infinite values in {listing(infinite)}; "
+            "replace them with numbers, or with NaN to mark them missing."
+        )
+    return {name: np.isnan(values) for name, values in suspects.items()}
+
+
+def needed_by(
+    expressions: Iterable[Node], missing: Missing, evaluate: Callable[[Node], Vector]
+) -> Missing:
+    """Keep the gaps that leave an expression unknown. `ifelse(smoker, packs, 0)` can have none."""
+    needed: Missing = {}
+    for expression in expressions if missing else ():
+        names = [name for name in names_in(expression) if name in missing]
+        is_unknown: bool | np.ndarray = True
+        if names and any(node.args and node.value in SELECTORS for node in walk(expression)):
+            values = evaluate(expression).values
+            is_unknown = np.isnan(values if values.ndim == 1 else values[:, 0])
+        for name in names:
+            needed[name] = needed.get(name, False) | (missing[name] & is_unknown)
+    return {name: rows for name, rows in needed.items() if rows.any()}
+
+
+def check_observed(missing: Missing, outcome_names: tuple[str, ...]) -> None:
+    if empty := [name for name, rows in missing.items() if rows.all()]:
+        is_outcome = empty[0] in outcome_names
+        leave_out = f"leave it out with '- {quote(empty[0])}'"
+        remedy = "choose another outcome" if is_outcome else leave_out
+        raise ValueError(f"There is no observed value in {listing(empty)}; {remedy}.")
+
+
+def complete_rows(missing: Missing) -> np.ndarray:
+    return ~np.logical_or.reduce(list(missing.values()))
+
+
+def missing_error(missing: Missing, remedy: str) -> ValueError:
+    n_rows = np.count_nonzero(~complete_rows(missing))
+    return ValueError(
+        f"There are missing values in {listing(missing, 20)} "
+        f"({n_rows} {'row' if n_rows == 1 else 'rows'}); {remedy}."
+    )
