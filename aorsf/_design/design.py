@@ -107,28 +107,25 @@ class Design:
         ):
             return Encoded(block, index, None)
         vectors = table.read(self.parsed.predictor_names)
-        missing = self._missing(self.parsed.atoms, vectors)
-        if missing and na_action == "fail":
-            raise missing_error(
-                missing, "set na_action to 'omit' or 'impute_meanmode' (or in predict to 'pass')"
-            )
-        complete = np.ones(len(index), dtype=bool)
-        missing = {} if na_action == ROUTE else missing
-        if missing and na_action != "impute_meanmode":
+        complete, gaps = np.ones(len(index), dtype=bool), {}
+        if na_action in ("impute_meanmode", ROUTE):
+            gaps = find_missing(vectors)
+        elif missing := self._missing(self.parsed.atoms, vectors):
+            if na_action == "fail":
+                remedy = "set na_action to 'omit' or 'impute_meanmode' (or in predict to 'pass')"
+                raise missing_error(missing, remedy)
             complete = complete_rows(missing)
             vectors = {name: vector.rows(complete) for name, vector in vectors.items()}
-            missing = {}
-        x = self._matrix(self.conform(vectors, missing), self.columns)
+        x = self._matrix(self.conform(vectors, () if na_action == ROUTE else gaps), self.columns)
         if na_action == "pass":
             return Encoded(x, index, complete)
         return Encoded(x, index if len(x) == len(index) else index[complete], None)
 
     def _missing(self, expressions: Iterable[Node], vectors: Mapping[str, Vector]) -> Missing:
-        def value_of(node: Node) -> Vector:
-            inputs = {name: vectors[name] for name in names_in(node)}
+        def value_of(node: Node, inputs: dict[str, Vector]) -> Vector:
             return evaluate(node, self.conform(inputs), self.states)
 
-        return needed_by(expressions, find_missing(vectors), value_of)
+        return needed_by(expressions, vectors, find_missing(vectors), value_of)
 
     def complete_rows(self, table: Table) -> np.ndarray:
         """Mark the rows that have an outcome and every term."""

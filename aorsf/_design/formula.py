@@ -139,7 +139,7 @@ def _kept_apart(node: Node) -> Iterator[str]:
 
 
 def matched_names(formula: Formula) -> set[str]:
-    """Give the columns that a term tests for equality or truth, which a mean would not match."""
+    """Give the columns that a term tests for equality or truth."""
     nodes = [node for atom in formula.atoms if atom.args for node in walk(atom)]
     tests = [node.args[:1] for node in nodes if node.value in ("ifelse", "where")]
     tests += [node.args for node in nodes if node.value in ("==", "!=", "%in%", "&", "|", "!")]

@@ -24,19 +24,29 @@ def find_missing(vectors: Mapping[str, Vector]) -> Missing:
     return {name: np.isnan(values) for name, values in suspects.items()}
 
 
+def _selects(expression: Node) -> bool:
+    return any(node.args and node.value in SELECTORS for node in walk(expression))
+
+
 def needed_by(
-    expressions: Iterable[Node], missing: Missing, evaluate: Callable[[Node], Vector]
+    expressions: Iterable[Node],
+    vectors: Mapping[str, Vector],
+    missing: Missing,
+    evaluate: Callable[[Node, dict[str, Vector]], Vector],
 ) -> Missing:
-    """Keep the gaps that leave an expression unknown. `ifelse(smoker, packs, 0)` can have none."""
+    """Keep the gaps that rule a row out. `ifelse(smoker, packs, 0)` can do without some."""
     needed: Missing = {}
-    for expression in expressions if missing else ():
-        names = [name for name in names_in(expression) if name in missing]
-        is_unknown: bool | np.ndarray = True
-        if names and any(node.args and node.value in SELECTORS for node in walk(expression)):
-            values = evaluate(expression).values
-            is_unknown = np.isnan(values if values.ndim == 1 else values[:, 0])
-        for name in names:
-            needed[name] = needed.get(name, False) | (missing[name] & is_unknown)
+    for expression in sorted(expressions, key=_selects) if missing else ():
+        gaps = {name: missing[name] for name in names_in(expression) if name in missing}
+        if gaps and _selects(expression):
+            # Rows that are already out may hold anything.
+            rows = complete_rows(needed) & np.ones_like(complete_rows(gaps))
+            if rows.any():
+                inputs = {name: vectors[name].rows(rows) for name in names_in(expression)}
+                values = evaluate(expression, inputs).values
+                rows[rows.copy()] = np.isnan(values if values.ndim == 1 else values[:, 0])
+            gaps = {name: (gap & rows) | needed.get(name, False) for name, gap in gaps.items()}
+        needed |= gaps
     return {name: rows for name, rows in needed.items() if rows.any()}
 
 

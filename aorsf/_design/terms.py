@@ -58,7 +58,7 @@ class _Aliases:
             left, right = map(self.write, node.args)
             if _NOTHING not in (left, right):
                 if node.value == "%in%":  # formulaic's own would add the right side's terms
-                    return f"({right} / {left} - {right})"
+                    return f"({left}:{':'.join(map(self._alias, self._atoms(node.args[1])))})"
                 return f"({left} {node.value} {right})"
         elif node.value == "^":
             power = node.args[1].value
@@ -67,6 +67,13 @@ class _Aliases:
         raise ValueError(
             f"{deparse(node)} is not a term; for arithmetic, write I({deparse(node)})."
         )
+
+    def _atoms(self, node: Node) -> list[Node]:
+        if node.kind == "dot":
+            return [atom for term in self._dot for atom in term]
+        if node.kind != "operator":
+            return [node] * (node.kind != "constant")
+        return [atom for operand in node.args for atom in self._atoms(operand)]
 
     def _write_sum(self, node: Node) -> str:
         summands = []  # unrolled without recursion, since there can be thousands
@@ -92,4 +99,6 @@ def expand_terms(right_side: Node, dot: list[Term], known: Collection[str]) -> l
     _intercept, *terms = DefaultFormulaParser().get_terms(text, context=context).root
     atoms = list(aliases.numbers)
     numbered = [sorted(int(factor.expr[1:]) for factor in term.factors) for term in terms]
-    return [tuple(atoms[number] for number in term) for term in numbered]
+    expanded = [tuple(atoms[number] for number in term) for term in numbered]
+    as_before = {frozenset(term): term for term in dot if term[1:]}  # An update keeps their names.
+    return [as_before.get(frozenset(term), term) if term[1:] else term for term in expanded]

@@ -1,6 +1,7 @@
 """From a frame and a formula to the arrays that a model is fitted on."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +36,7 @@ from aorsf._runtime.arguments import choice, listing
 from aorsf._runtime.collector import collector_paused
 
 KEEP: Any = object()  # an argument of `revise` that stays as it was
+_FEW_VALUES = 10
 
 
 class Style(NamedTuple):
@@ -210,10 +212,10 @@ def _prepare(
     if not len(table.frame):
         raise ValueError("data has no rows.")
     all_weights = read_weights(weights, table)
-    vectors, kept, missing = _select_rows(table, formula, all_weights > 0, na_action, style)
+    states: dict[str, State] = {}
+    vectors, kept, missing = _select_rows(table, formula, all_weights > 0, na_action, style, states)
     mask = None if kept.all() else kept
     kept_weights = all_weights if mask is None else all_weights[mask]
-    states: dict[str, State] = {}
     coding, outcome = learn_outcome(formula, vectors, states, tree_type)
     for name in names_in(*(atom for atom in formula.atoms if atom.args)):
         if vectors[name].kind == "factor" and not vectors[name].level_counts().all():
@@ -250,7 +252,12 @@ def _prepare(
 
 
 def _select_rows(
-    table: Table, formula: Formula, kept: np.ndarray, na_action: str, style: Style
+    table: Table,
+    formula: Formula,
+    kept: np.ndarray,
+    na_action: str,
+    style: Style,
+    states: dict[str, State],
 ) -> tuple[dict[str, Vector], np.ndarray, Missing]:
     """Return the columns for the rows to fit, the mask of those rows, and the gaps in them."""
     names = formula.all_names
@@ -264,15 +271,15 @@ def _select_rows(
     check_observed(missing, formula.outcome_names)
 
     def needed(expressions: tuple[Node, ...]) -> Missing:
-        return needed_by(expressions, missing, lambda node: evaluate(node, vectors, {}))
+        return needed_by(expressions, vectors, missing, partial(evaluate, states=states))
 
     in_outcome = needed(formula.essentials)
     if na_action == "omit" or (na_action == ROUTE and style.drops_unusable):
         unusable = in_outcome
         if na_action == "omit":
             unusable = needed(formula.essentials + formula.atoms)
-        elif set(formula.predictor_names) <= set(in_terms := needed(formula.atoms)):
-            unusable[""] = np.all(list(in_terms.values()), axis=0)
+        elif set(formula.predictor_names) <= set(missing):
+            unusable[""] = np.all([missing[name] for name in formula.predictor_names], axis=0)
         complete = complete_rows(unusable) if unusable else np.ones(kept.sum(), dtype=bool)
         if not complete.any():
             raise missing_error(missing, "no row is complete, so use na_action='impute_meanmode'")
@@ -296,13 +303,17 @@ def _learn_variables(
     """Describe each predictor, and replace it in `vectors` by its tidied form."""
     uneven = None if weights.min() == weights.max() else weights
     named_directly = {atom.value for atom in formula.atoms if atom.kind == "name"}
-    takes_mode, variables = formula.discrete_names | matched_names(formula), []
+    tested, variables = matched_names(formula), []
+    crossed = {name for t in formula.terms if t[1:] for k in t for name in formula.atom_names[k]}
     with np.errstate(over="ignore"):
         for name in formula.predictor_names:
             vector = drop_unused_levels(vectors[name])
             if vector.kind == "text" and name in named_directly:
                 check_text(vector, name, f"leave it out with '- {quote(name)}'")
-            if vector.levels is not None or name in takes_mode:
+            is_factor = vector.levels is not None or name in formula.discrete_names
+            # A mean would equal none of the values that a term looks for.
+            is_matched = name in tested or (name in crossed and vector.kind == "logical")
+            if is_factor or (is_matched and _is_discrete(vector)):
                 factor = as_factor(vector)
                 fill = (factor.levels or ())[factor.level_counts(uneven).argmax()]
             else:
@@ -311,6 +322,11 @@ def _learn_variables(
             vectors[name] = vector
             variables.append(variable)
     return tuple(variables)
+
+
+def _is_discrete(vector: Vector) -> bool:
+    counts = as_factor(vector).level_counts()
+    return len(counts) <= _FEW_VALUES or 2 * counts.max() > counts.sum()
 
 
 def _mean(values: np.ndarray, weights: np.ndarray | None, missing: np.ndarray | None) -> float:

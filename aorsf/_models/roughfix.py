@@ -7,6 +7,7 @@ import pandas as pd
 
 from aorsf._design import Style, Training, as_frame, prepare
 from aorsf._design.formula import read_formula
+from aorsf._design.functions import FACTOR_MAKERS
 from aorsf._design.table import Table, read_array
 from aorsf._design.weights import weight_column
 from aorsf._runtime.arguments import public
@@ -80,14 +81,16 @@ def prepare_for_forest(
         table = Table(data)
         parsed = read_formula(formula, table.names, ())
         data, na_action = na_roughfix(data), "fail"
-        table.require(parsed.outcome_names)
+        table.require(parsed.all_names)
         is_survival = len(parsed.outcome) > 1
         # A made-up time, weight or subject would be no rough fix, so those gaps stay errors.
         kept = parsed.outcome_names * is_survival + weight_column(weights) + weight_column(groups)
         for name in table.positions.keys() & kept:
             data[table.label(name)] = table.array(name)
-        for label in () if is_survival else map(table.label, parsed.outcome_names):
-            if (column := table.frame[label]).nunique() == 2:  # Classes have no median.
-                data[label] = column.fillna(column.mode().iloc[0])
+        for name in parsed.discrete_names.union(parsed.outcome_names).difference(kept):
+            column = table.frame[table.label(name)]
+            is_factor = name in parsed.discrete_names or parsed.outcome[0].value in FACTOR_MAKERS
+            if (is_factor and column.count()) or column.nunique() == 2:  # Classes have no median.
+                data[column.name] = column.fillna(column.mode().iloc[0])
     style = Style(needs_dummies=False)
     return prepare(data, formula, weights=weights, groups=groups, na_action=na_action, style=style)

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import aorsf
-from aorsf._design import prepare
+from aorsf._design import prepare, revise
 
 NAN = np.nan
 
@@ -75,7 +75,13 @@ def test_a_logical_is_a_factor_in_an_interaction(small):
 
 
 @pytest.mark.parametrize(
-    ("nested", "same"), [("a %in% g", "a:g"), ("a %in% (b + g)", "a:b:g"), ("g + a %in% g", "g/a")]
+    ("nested", "same"),
+    [
+        ("a %in% g", "a:g"),
+        ("(a + g) %in% g", "a:g + g"),
+        ("a %in% (b + g)", "a:b:g"),
+        ("g + a %in% g", "g/a"),
+    ],
 )
 def test_nesting_adds_no_main_effect(small, nested, same):
     assert_array_equal(prepare(small, f"y ~ {nested}").x, prepare(small, f"y ~ {same}").x)
@@ -99,3 +105,36 @@ def test_words_have_no_censoring_code_of_zero(pbc):
     pbc["state"] = np.array(["alive", "dead", "transplanted"])[pbc.index % 3]
     with pytest.raises(ValueError, match=r"censored must be one of .*'alive'"):
         prepare(pbc, "Surv(time, state, censored=0) ~ age")
+
+
+def test_a_continuous_column_keeps_its_mean_when_tested():
+    data = {"y": np.arange(14.0), "dose": [NAN, 0, 0, *range(50, 61)]}
+    training = prepare(data, "y ~ dose + I(dose == 0)", na_action="impute_meanmode")
+    assert_allclose(training.x[0], [np.nanmean(data["dose"]), 0])
+
+
+def test_a_boolean_in_an_interaction_is_imputed_with_one_of_its_values(small):
+    small["k"] = pd.array([None, True, True, True, False, False], "boolean")
+    assert prepare(small, "y ~ a:k", na_action="impute_meanmode").x[0].tolist() == [0, 1]
+
+
+def test_what_chose_the_rows_also_codes_them(small):
+    small["b"] = [NAN, NAN, 2, 1, 3, 3]
+    training = prepare(small, "y ~ ifelse(a > mean(a), 0, b)", na_action="omit")
+    assert training.x[:, 0].tolist() == [2, 0, 0, 3]
+    small["b"] = [1, 1, NAN, NAN, NAN, 1]
+    training = prepare(small, "y ~ ifelse(a > mean(a), b, 0)", na_action="omit")
+    assert training.x[:, 0].tolist() == [0, 0, 0, 0]
+
+
+def test_rows_that_other_terms_rule_out_may_hold_anything(smokers):
+    smokers.loc[0, ["a", "b", "g"]] = [0, NAN, "rare"]
+    formula = 'y ~ ifelse(g == "u" & smoker, packs, log(a)) + b'
+    training = prepare(smokers, formula, na_action="omit")
+    assert training.index.tolist() == [1, 2, 3, 4, 5]
+    assert_array_equal(training.design.encode(smokers, "omit").x, training.x)
+
+
+def test_an_update_keeps_the_columns_of_an_interaction(small):
+    training = prepare(small, "y ~ a:g + g")
+    assert revise(training).design.columns == training.design.columns

@@ -288,6 +288,9 @@ def test_na_roughfix_keeps_the_frame_as_it_was_but_for_the_gaps():
 def test_na_roughfix_invents_no_survival_time_and_no_third_class():
     data = aorsf.pbc_orsf.head(41).assign(z=[np.nan, *[0, 1] * 20])
     assert random_forest(data, "z ~ age", ntree=2, na_action=na_roughfix).class_levels == [0, 1]
+    graded = data.assign(z=[np.nan, *[1, 2, 3, 4] * 10])
+    fit = random_forest(graded, "factor(z) ~ age", ntree=2, na_action=na_roughfix)
+    assert fit.class_levels == [1, 2, 3, 4]
     assert aorsf.irf(data, "z ~ age + bili", ntree=2, na_action=na_roughfix).n_obs == 41
     with pytest.raises(ValueError, match="an outcome is never imputed"):
         random_forest(data, "Surv(time, z) ~ age", na_action=na_roughfix)
