@@ -66,7 +66,7 @@ class RandomForest(AxisForest, ForestMethods):
     Attributes
     ----------
     predicted : Series
-        Each training row's mean, class or mortality.
+        Each training row's mean, class or summed risk.
     votes : DataFrame
         Each class's share of the trees' votes.
     mse, rsq : Series

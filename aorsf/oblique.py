@@ -112,9 +112,9 @@ def orsf_time_to_train(fit: "ObliqueForest", n_tree_subset: int | None = None) -
     few = min(fit.workers.count, subset)
     fixed = min(seconds_for(few), seconds_for(few))
     if subset == few:
-        return pd.Timedelta(seconds=fixed * fit.n_tree / few)
+        return pd.Timedelta(fixed * fit.n_tree / few, "s")
     per_tree = max(seconds_for(subset) - fixed, 0.0) / (subset - few)
-    return pd.Timedelta(seconds=fixed + per_tree * (fit.n_tree - few))
+    return pd.Timedelta(fixed + per_tree * (fit.n_tree - few), "s")
 
 
 def orsf_update(

@@ -324,8 +324,8 @@ class ObliqueSurvivalForest(_ObliqueEstimator):
         return [time, status]
 
     def predict(self, X: Any) -> np.ndarray:
-        """Give each row's risk score: its mortality, which is higher for earlier events."""
-        return self._predict(X, "mort")
+        """Give each row's risk summed over the event times, which is higher for earlier events."""
+        return self._predict(X, "risk_sum")
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Give Harrell's C of `predict`; NaN if no two rows can be compared."""
@@ -339,7 +339,7 @@ class ObliqueSurvivalForest(_ObliqueEstimator):
         """Harrell's C of the out-of-bag risk scores."""
         forest = self._out_of_bag()
         training = training_of(forest, "oob_score_")
-        risk = forest.predict(pred_type="mort", oobag=True).to_numpy()
+        risk = forest.predict(pred_type="risk_sum", oobag=True).to_numpy()
         return harrell_c(order_rows(training.outcome), training.weights, risk)
 
     @property

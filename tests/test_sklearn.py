@@ -61,7 +61,7 @@ def test_the_forest_is_that_of_orsf(name):
     model.fit(X, y.set_axis(backwards), pd.Series(weights, backwards))
     assert same_trees(model.forest_, fit)
     predicted = getattr(model, "predict_proba", model.predict)(X)
-    expected = fit.predict(X, pred_type="mort" if name == "survival" else None)
+    expected = fit.predict(X, pred_type="risk_sum" if name == "survival" else None)
     np.testing.assert_array_equal(predicted, expected)
     np.testing.assert_array_equal(model.feature_importances_, fit.importance[X.columns])
 
@@ -129,7 +129,7 @@ def test_survival_outcomes_and_scores():
     time, status = y.to_numpy().T
     records = np.array(list(zip(status, time, strict=True)), [("died", bool), ("days", float)])
     risk, weights = model.fit(X, y).predict(X), 1.0 + np.arange(len(X)) % 3
-    out_of_bag = model.forest_.predict(pred_type="mort", oobag=True).to_numpy()
+    out_of_bag = model.forest_.predict(pred_type="risk_sum", oobag=True).to_numpy()
     assert model.oob_score_ == pytest.approx(brute_force_c(time, status, out_of_bag, weights**0))
     for form in (records, pd.DataFrame(records), y.to_numpy(), y.assign(status=status + 1)):
         np.testing.assert_array_equal(model.fit(X, form).predict(X), risk)

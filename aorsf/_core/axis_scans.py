@@ -5,6 +5,7 @@ import math
 from aorsf._core.axis_state import Axis, Scan
 from aorsf._core.jit import (
     LANES,
+    Lanes,
     bits,
     inlined,
     kernel,
@@ -22,6 +23,14 @@ from aorsf._core.survival import fill_logrank_terms
 
 # Gains this close are equal on paper.
 TIED = 1e-11
+# A side's weight, found by subtraction, is rounding noise below this share of the node's.
+LEAST_SHARE = 1e-14
+
+
+@inlined
+def _right_weight(weight: float, left_weight: Lanes) -> Lanes:
+    right_weight, least = weight - left_weight, LEAST_SHARE * weight
+    return where(right_weight > least, right_weight, least)
 
 
 @inlined
@@ -29,7 +38,7 @@ def gains_from_sums(axis: Axis, weight: float, summed: float, baseline: float) -
     """The drop in squares is sum^2 / weight over the sides; `left_squares` holds the left sums."""
     for k in range(0, axis.scan.count, LANES):
         left_weight, left = load(axis.left_weight, k), load(axis.left_squares, k)
-        right_weight, right = weight - left_weight, summed - left
+        right_weight, right = _right_weight(weight, left_weight), summed - left
         explained = left * left * right_weight + right * right * left_weight
         store(axis.scan.gain, k, explained / (left_weight * right_weight) - baseline)
 
@@ -75,7 +84,8 @@ def scan_classes(node: Node) -> None:
     for k in range(0, count, LANES):
         left_weight = load(axis.left_weight, k)
         left, right = load(axis.left_squares, k), load(axis.right_squares, k)
-        store(axis.scan.gain, k, left / left_weight + right / (weight - left_weight) - baseline)
+        right_weight = _right_weight(weight, left_weight)
+        store(axis.scan.gain, k, left / left_weight + right / right_weight - baseline)
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 import math
 
+from aorsf._core.axis_scans import LEAST_SHARE
 from aorsf._core.jit import inlined, kernel
 from aorsf._core.random import below
 from aorsf._core.state import Node, rows_of
@@ -43,7 +44,8 @@ def _gain_of_sides(node: Node) -> float:
         left, both = axis.class_left[label], axis.class_total[label]
         left_weight, weight, squares = left_weight + left, weight + both, squares + both * both
         left_squares, right_squares = left_squares + left * left, right_squares + (both - left) ** 2
-    return left_squares / left_weight + right_squares / (weight - left_weight) - squares / weight
+    right_weight = max(weight - left_weight, LEAST_SHARE * weight)
+    return left_squares / left_weight + right_squares / right_weight - squares / weight
 
 
 @kernel

@@ -103,6 +103,19 @@ def read_mortality(leaf: Leaf) -> None:
 
 
 @kernel
+def read_summed_risk(leaf: Leaf) -> None:
+    """The risk summed over all event times.
+
+    It ranks leaves where mortality cannot: if all die at once, the hazard stops at 1.
+    """
+    summed, survival = 0.0, 1.0
+    for entry in range(leaf.count):
+        drop = survival * leaf.value[entry]
+        summed, survival = summed + drop * (leaf.n_times - leaf.key[entry]), survival - drop
+    leaf.out[0] = summed
+
+
+@kernel
 def read_restricted_mean(leaf: Leaf) -> None:
     """The area under the Kaplan-Meier curve, up to the last event time."""
     area, survival, since = 0.0, 1.0, 0.0

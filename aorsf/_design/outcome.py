@@ -79,7 +79,7 @@ class OutcomeCoding(NamedTuple):
 def as_days(values: Any) -> np.ndarray:
     """Turn numbers or timedeltas, one or several, into a 1-D array of floats.
 
-    >>> as_days([365, pd.Timedelta(hours=36)]).tolist()
+    >>> as_days([365, pd.Timedelta(36, "h")]).tolist()
     [365.0, 1.5]
     """
     days = []

@@ -211,7 +211,8 @@ def read_array(array: Any, name: str) -> Vector:
         return Vector(_float_codes(array.codes), "factor", levels, bool(array.ordered))
     series = pd.Series(array, dtype=array.dtype, copy=False)
     if series.dtype.kind == "m":
-        return Vector(to_days(series.to_numpy("timedelta64[ns]", na_value=np.timedelta64("NaT"))))
+        missing = np.timedelta64("NaT", "ns")
+        return Vector(to_days(series.to_numpy("timedelta64[ns]", na_value=missing)))
     kind = _NUMERIC_KINDS.get(series.dtype.kind)
     content = pd.api.types.infer_dtype(series, skipna=True) if kind is None else ""
     if kind is None and content != "string":
@@ -244,7 +245,7 @@ def read_array(array: Any, name: str) -> Vector:
 
 
 def to_days(durations: Any) -> np.ndarray:
-    return np.asarray(pd.to_timedelta(durations) / pd.Timedelta(days=1), dtype=np.float64)
+    return np.asarray(pd.to_timedelta(durations) / np.timedelta64(1, "D"), dtype=np.float64)
 
 
 def _float_codes(codes: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ _QUANTITIES = {
     "surv": "Survival",
     "chf": "Cumulative hazard",
     "mort": "Mortality",
+    "risk_sum": "Summed risk",
     "time": "Survival time",
     "prob": "Probability",
     "vote": "Share of votes",

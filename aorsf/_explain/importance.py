@@ -84,7 +84,7 @@ def orsf_vi(
         By default the fit's, or negation if it has none.
     oobag_fun : callable, optional
         The statistic for negation and permutation, as in `orsf`; by default the fit's. For
-        survival, its ``s_vec`` is one tree's mortality.
+        survival, its ``s_vec`` is one tree's ``"risk_sum"``.
     n_thread, verbose_progress : optional
         As in `orsf`; by default the fit's.
     cause : optional

@@ -43,7 +43,7 @@ class Scoring:
 
 
 DEFAULT_SCORING = {
-    "survival": Scoring("mort", tree_scores.prepare_harrell, tree_scores.score_harrell),
+    "survival": Scoring("risk_sum", tree_scores.prepare_harrell, tree_scores.score_harrell),
     "classification": Scoring("prob", tree_scores.rank_leaves, tree_scores.score_auc),
     "regression": Scoring("mean", tree_scores.measure_outcome, tree_scores.score_r_squared),
 }

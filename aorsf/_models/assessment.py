@@ -18,7 +18,7 @@ from aorsf._models.readout import Readout, choose_readout
 from aorsf._models.statistics import harrell_c
 from aorsf._models.tally import Sums
 
-_PRED_TYPES = {"regression": "mean", "classification": "vote", "survival": "mort"}
+_PRED_TYPES = {"regression": "mean", "classification": "vote", "survival": "risk_sum"}
 
 
 @dataclass(frozen=True, eq=False)

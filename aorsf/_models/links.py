@@ -14,6 +14,12 @@ def _expit(score: Floats) -> Floats:
     return np.exp(-np.logaddexp(0.0, -score))
 
 
+def _summed_survival(risk: Floats, baseline: Floats, spans: Floats | float) -> Floats:
+    parts = np.array_split(risk.reshape(-1, 1), risk.size * len(baseline) // _CELLS + 1)
+    sums = [(np.exp(-part * baseline) * spans).sum(axis=1) for part in parts]
+    return np.concatenate(sums).reshape(risk.shape)
+
+
 @dataclass(frozen=True)
 class Link:
     distribution: str
@@ -57,10 +63,9 @@ class Link:
         if pred_type == "mort":
             return risk * self.baseline.sum()
         if pred_type == "time":
-            spans, flat = np.diff(self.event_times, prepend=0.0), risk.reshape(-1, 1)
-            parts = np.array_split(flat, len(flat) * len(spans) // _CELLS + 1)
-            areas = [(np.exp(-part * self.baseline[:-1]) * spans).sum(axis=1) for part in parts]
-            return np.concatenate(areas).reshape(risk.shape)
+            return _summed_survival(risk, self.baseline[:-1], np.diff(self.event_times, prepend=0))
+        if pred_type == "risk_sum":
+            return len(self.event_times) - _summed_survival(risk, self.baseline[1:], 1.0)
         hazard = risk * self.baseline[steps]
         if pred_type == "chf":
             return hazard

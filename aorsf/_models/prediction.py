@@ -157,12 +157,13 @@ def predict(
         The rows to predict; by default the training rows. Only the predictors are needed.
     pred_type : str, optional
         Survival: ``"risk"`` (default), ``"surv"`` or ``"chf"`` at each horizon; ``"mort"``, the
-        cumulative hazard summed over the training event times; or ``"time"``, the area under
-        the survival curve. Classification: ``"prob"`` (default), or ``"class"``, the trees'
-        majority vote. Regression: ``"mean"``. Any: ``"leaf"``, each tree's node number.
-        ``"vote"`` gives the classes' shares of the votes. A `gbm` also has ``"link"``, which is
-        its default unless there is a `pred_horizon`, and ``"response"``. As in R, an
-        `oobag_pred_type` given to `orsf` becomes that forest's default.
+        cumulative hazard summed over the training event times; ``"risk_sum"``, the risk summed
+        likewise, which is safer for ranking rows; or ``"time"``, the area under the survival
+        curve. Classification: ``"prob"`` (default); ``"class"``, the trees' majority vote; or
+        ``"vote"``, the classes' shares of the votes. Regression: ``"mean"``. Any: ``"leaf"``,
+        each tree's node number. A `gbm` also has ``"link"``, which is its default unless there is
+        a `pred_horizon`, and ``"response"``. As in R, an `oobag_pred_type` given to `orsf`
+        becomes that forest's default.
     pred_horizon : number, timedelta or a list of them, optional
         The times to predict at; by default ``fit.pred_horizon``.
     pred_aggregate : bool

@@ -74,7 +74,7 @@ class AxisForest(Forest):
     r_types: ClassVar[dict[str, dict[str, str]]] = {
         "regression": {"response": "mean"},
         "classification": {"response": "class", "class": "class", "prob": "prob", "vote": "vote"},
-        "survival": {"response": "mort"},
+        "survival": {"response": "risk_sum"},
     }
     predicts_out_of_bag: ClassVar[bool] = True
 

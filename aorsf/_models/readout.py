@@ -22,6 +22,7 @@ READERS: dict[str, dict[str, Kernel]] = {
         "surv": leaves.read_risk,
         "chf": leaves.read_cumulative_hazard,
         "mort": leaves.read_mortality,
+        "risk_sum": leaves.read_summed_risk,
         "time": leaves.read_restricted_mean,
         "leaf": leaves.read_number,
     },
@@ -78,7 +79,7 @@ class Readout:
         quantity = curves.ANY_EVENT
         if self.pred_type == "chf" or (self.pred_type == "mort" and not response.causes):
             quantity = curves.HAZARD
-        elif self.pred_type in ("risk", "mort") and response.causes:
+        elif self.pred_type in ("risk", "mort", "risk_sum") and response.causes:
             quantity = curves.INCIDENCE
         return {
             "n_causes": max(len(response.causes), 1),

@@ -36,7 +36,7 @@ def distinct(column: pd.Series) -> list[Any]:
 def positions(column: pd.Series) -> np.ndarray:
     """Place values on an axis: durations in days, and levels at 0, 1, 2 and so on."""
     if column.dtype.kind == "m":
-        return (column / pd.Timedelta(days=1)).to_numpy()
+        return (column / pd.Timedelta(1, "D")).to_numpy()
     if is_continuous(column):
         return column.to_numpy()
     return pd.Index(distinct(column), dtype=object).get_indexer(column.astype(object))

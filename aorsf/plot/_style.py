@@ -19,6 +19,7 @@ PREDICTIONS = {
     "surv": "Predicted survival",
     "chf": "Predicted cumulative hazard",
     "mort": "Predicted mortality",
+    "risk_sum": "Predicted summed risk",
     "time": "Predicted restricted mean time",
     "prob": "Predicted probability",
     "vote": "Share of votes",

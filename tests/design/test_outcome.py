@@ -67,7 +67,7 @@ def test_timedelta_times_are_days(small, dtype):
 
 
 def test_as_days():
-    for one in [1.5, pd.Timedelta(hours=36), datetime.timedelta(1.5), np.timedelta64(36, "h")]:
+    for one in [1.5, pd.Timedelta(36, "h"), datetime.timedelta(1.5), np.timedelta64(36, "h")]:
         assert as_days(one).tolist() == [1.5]
         assert as_days([900, one, 0]).tolist() == [900, 1.5, 0]
     assert as_days(pd.to_timedelta([1, 2], unit="D").to_numpy()).tolist() == [1, 2]

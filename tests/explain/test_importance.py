@@ -33,7 +33,7 @@ def tree_score(outcome, weights, rows, predicted):
 
 
 def plain_loop(fit, kind):
-    training, pred_type = fit.training, "mort" if fit.tree_type == "survival" else None
+    training, pred_type = fit.training, "risk_sum" if fit.tree_type == "survival" else None
     x, weights, drops = training.x, training.weights, np.zeros(training.x.shape[1])
     by_tree = fit.predict(pred_type=pred_type, pred_aggregate=False).reshape(len(x), fit.n_tree, -1)
     for tree in range(fit.n_tree):

@@ -132,7 +132,7 @@ def test_late_and_bad_horizons(fit, pbc):
 
 def test_timedeltas_are_days(fit, pbc):
     spans = fit_task("survival").orsf_update(data=pbc.assign(time=pd.to_timedelta(pbc.time, "D")))
-    year = pd.Timedelta(days=365)
+    year = pd.Timedelta(365, "D")
     assert_array_equal(spans.predict(pred_horizon=[year])[year], fit.predict(pred_horizon=365)[365])
 
 
@@ -209,3 +209,42 @@ def test_the_out_of_bag_type_becomes_the_default_as_in_r():
     votes = aorsf.orsf(data, "sex ~ bili", n_tree=20, oobag_pred_type="class")
     assert votes.predict(data).dtype == "category"
     assert votes.orsf_pd_oob(grid).attrs["pred_type"] == "prob"
+
+
+def coarse_times(rounded):
+    generator = np.random.default_rng(0)
+    data = pd.DataFrame(generator.normal(size=(200, 4)), columns=[*"abcd"])
+    return data.assign(t=rounded(generator.exponential(np.exp(-data["a"]))), s=1)
+
+
+def test_heavy_ties_do_not_reverse_the_ranking():
+    data = coarse_times(np.ceil)
+    fit = aorsf.orsf(data, "t + s ~ .", n_tree=100, tree_seeds=1)
+    assert fit.orsf_vi_permute().index[0] == fit.orsf_vi_negate().index[0] == "a"
+    forest = aorsf.random_forest(data, "t + s ~ .", ntree=100, seed=1)
+    assert forest.eval_oobag.stat_values[-1, 0] < 0.3
+
+
+@pytest.mark.parametrize(
+    ("model", "outcome"),
+    [
+        (aorsf.orsf, "Surv(time, status)"),
+        (aorsf.orsf, "Surv(time / 3, time, status)"),
+        (aorsf.orsf, "Surv(time, status * (1 + (age > 50)), censored=0)"),
+        (aorsf.gbm, "Surv(time, status)"),
+    ],
+)
+def test_summed_risk_is_the_sum_of_the_risks(model, outcome):
+    data = aorsf.pbc_orsf
+    fit = model(data, f"{outcome} ~ bili + albumin")
+    risks = fit.predict(data, pred_horizon=data["time"][data["status"] == 1].unique())
+    assert np.allclose(fit.predict(data, pred_type="risk_sum"), risks.sum(axis=1))
+
+
+def test_the_default_horizon_has_seen_an_event():
+    fit = aorsf.orsf(coarse_times(np.floor), "t + s ~ .", n_tree=100, tree_seeds=1)
+    assert fit.pred_horizon.tolist() == [1]
+    assert fit.eval_oobag.stat_values[-1, 0] > 0.7
+    late = aorsf.pbc_orsf.assign(status=lambda rows: rows["status"] * (rows["time"] > 2200))
+    fit = aorsf.orsf(late, "Surv(time, status) ~ bili", n_tree=5)
+    assert fit.pred_horizon.tolist() == [late["time"][late["status"] == 1].min()]

@@ -306,3 +306,10 @@ def test_forests_with_a_missing_row_label_combine_with_their_bags():
     data = aorsf.penguins.rename(index={0: np.nan})
     forests = [random_forest(data, "sex ~ .", ntree=5, seed=seed) for seed in (1, 2)]
     assert combine(*forests).oob_times.equals(forests[0].oob_times + forests[1].oob_times)
+
+
+@pytest.mark.parametrize("outcome", ["species", "sex", "body_mass_g"])
+def test_negligible_weights_leave_the_gains_finite(outcome):
+    weights = np.where(np.arange(333) % 2, 1e-18, 1)
+    fit = random_forest(aorsf.penguins, f"{outcome} ~ .", ntree=50, seed=1, weights=weights)
+    assert np.isfinite(fit.importance().to_numpy()).all()
