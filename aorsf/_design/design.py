@@ -2,68 +2,25 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from aorsf._design.columns import CodedColumn, build_matrix
+from aorsf._design.evaluation import evaluate
 from aorsf._design.formula import Formula
-from aorsf._design.functions import State, evaluate
+from aorsf._design.functions import State
 from aorsf._design.missing import Missing, complete_rows, find_missing, missing_error, needed_by
 from aorsf._design.outcome import Outcome, OutcomeCoding, read_times, replay_outcome
 from aorsf._design.subjects import Subjects, read_subjects
 from aorsf._design.syntax import Node, deparse, names_in
 from aorsf._design.table import Table
-from aorsf._design.vector import Vector, as_numeric, drop_unused_levels, with_levels
+from aorsf._design.variables import Variable
+from aorsf._design.vector import Vector, as_numeric, with_levels
 from aorsf._runtime.arguments import choice, listing, nearest
 
 ROUTE = "route"  # the na_action of models whose trees have a way for missing values
-_CACHED_CELLS = 1 << 16  # a block of rows this large stays in cache while its columns are written
-
-
-class Variable(NamedTuple):
-    """A source column. `fill` replaces missing values: a mean, or the commonest value."""
-
-    name: Any
-    levels: tuple[Any, ...] | None
-    ordered: bool
-    fill: Any
-    kind: str
-
-    def conform(self, vector: Vector) -> Vector:
-        """Bring a column of new data to the type and levels that it had in training."""
-        if self.levels is not None:
-            codes = with_levels(vector, self.levels, self.name)
-            return Vector(codes, self.kind, self.levels, self.ordered)
-        return Vector(as_numeric(vector, self.name).values, self.kind)
-
-    def impute(self, vector: Vector) -> Vector:
-        fill = self.fill if self.levels is None else self.levels.index(self.fill)
-        return vector._replace(values=np.where(np.isnan(vector.values), fill, vector.values))
-
-
-class Part(NamedTuple):
-    """One column from an atom: its "values", 1-based level "codes", a "dummy" or a "basis".
-
-    A factor's "values" are its 0-based level numbers, for models that split on those.
-    """
-
-    atom: int
-    coding: str
-    which: int = 0  # the dummy's level, or the column of the basis
-
-
-class CodedColumn(NamedTuple):
-    """A column of the design matrix: the product of its `parts`."""
-
-    name: Any
-    term: Any
-    variables: tuple[Any, ...]
-    is_dummy: bool
-    parts: tuple[Part, ...]
-    levels: tuple[Any, ...] | None = None  # of an unordered factor that stays one column
 
 
 class Encoded(NamedTuple):
@@ -229,113 +186,3 @@ def sum_offsets(
 ) -> np.ndarray:
     terms = [as_numeric(evaluate(node, vectors, states), deparse(node)) for node in formula.offsets]
     return np.sum([term.values for term in terms], axis=0)
-
-
-def learn_columns(
-    formula: Formula,
-    vectors: Mapping[str, Vector],
-    states: dict[str, State],
-    table: Table,
-    dummies: bool,
-) -> tuple[list[Vector], tuple[CodedColumn, ...]]:
-    """Evaluate the formula's atoms on the training rows and lay out the coded columns."""
-    atoms, labels = [], []
-    for node in formula.atoms:
-        plain = node.kind == "name"
-        atoms.append(
-            vectors[node.value] if plain else drop_unused_levels(evaluate(node, vectors, states))
-        )
-        labels.append(table.label(node.value) if plain else deparse(node))
-    margins = {frozenset(), *map(frozenset, formula.terms)} if len(formula.terms[-1]) > 1 else None
-    columns = []
-    for term in formula.terms:
-        first = term[0]
-        if len(term) == 1 and not dummies and atoms[first].levels and not atoms[first].ordered:
-            sources = tuple(map(table.label, formula.atom_names[first]))
-            label, parts = labels[first], (Part(first, "values"),)
-            columns.append(CodedColumn(label, label, sources, False, parts, atoms[first].levels))
-            continue
-        if len(term) == 1 and formula.atoms[first].kind == "name":
-            label = labels[first]
-            columns += [
-                CodedColumn(name, label, (label,), part.coding == "dummy", (part,))
-                for name, part in _parts(first, atoms[first], label, True)
-            ]
-            continue
-        label = ":".join(str(labels[atom]) for atom in term)
-        names = dict.fromkeys(name for atom in term for name in formula.atom_names[atom])
-        sources = tuple(map(table.label, names))
-        # As in R, a factor drops its first level only if the rest of the term is in the model.
-        choices = [
-            _parts(k, atoms[k], labels[k], margins is None or frozenset(term) - {k} in margins)
-            for k in term
-        ]
-        for chosen in product(*choices):
-            chosen_parts = tuple(part for _, part in chosen)
-            is_dummy = all(part.coding == "dummy" for part in chosen_parts)
-            name = ":".join(str(name) for name, _ in chosen)
-            columns.append(CodedColumn(name, label, sources, is_dummy, chosen_parts))
-    return atoms, _with_unique_names(columns)
-
-
-def _parts(position: int, atom: Vector, label: Any, drop_first: bool) -> list[tuple[Any, Part]]:
-    if atom.kind == "logical" and not drop_first:  # R takes it for a factor.
-        atom = atom._replace(levels=(False, True))
-    if atom.levels is None:
-        if atom.values.ndim == 1:
-            return [(label, Part(position, "values"))]
-        return [
-            (f"{label}_{k + 1}", Part(position, "basis", k)) for k in range(atom.values.shape[1])
-        ]
-    if atom.ordered:
-        return [(label, Part(position, "codes"))]
-    # A factor with one level keeps its one constant column, so that it has an importance.
-    start = int(drop_first and len(atom.levels) > 1)
-    return [
-        (f"{label}_{atom.levels[k]}", Part(position, "dummy", k))
-        for k in range(start, len(atom.levels))
-    ]
-
-
-def _with_unique_names(columns: list[CodedColumn]) -> tuple[CodedColumn, ...]:
-    """Rename a dummy such as `stage_2` when the data has a column of that name too."""
-    if len({column.name for column in columns}) < len(columns):
-        taken = set()
-        for position in sorted(range(len(columns)), key=lambda k: columns[k].is_dummy):
-            name = columns[position].name
-            while name in taken:
-                name = f"{name}_"
-            taken.add(name)
-            columns[position] = columns[position]._replace(name=name)
-    return tuple(columns)
-
-
-def _part_values(atoms: Mapping[int, np.ndarray], part: Part) -> np.ndarray:
-    values = atoms[part.atom]
-    if part.coding == "values":
-        return values
-    if part.coding == "dummy":
-        return values == part.which
-    return values + 1 if part.coding == "codes" else values[:, part.which]
-
-
-def _column_values(atoms: Mapping[int, np.ndarray], column: CodedColumn) -> np.ndarray:
-    if len(column.parts) == 1:
-        return _part_values(atoms, column.parts[0])
-    with np.errstate(all="ignore"):
-        values = reduce(np.multiply, [_part_values(atoms, part) for part in column.parts])
-    if np.isinf(values).any():
-        raise ValueError(f"{column.name} is too large to represent; rescale its variables.")
-    gaps = [np.isnan(atoms[part.atom]) for part in column.parts if part.coding == "dummy"]
-    return np.where(np.any(gaps, axis=0), np.nan, values) if gaps else values
-
-
-def build_matrix(atoms: Mapping[int, np.ndarray], columns: Sequence[CodedColumn]) -> np.ndarray:
-    """Write the coded columns into a new C-ordered matrix, a cache-sized block at a time."""
-    sources = [_column_values(atoms, column) for column in columns]
-    x = np.empty((len(sources[0]), len(sources)))
-    step = max(512, _CACHED_CELLS // len(sources))
-    for start in range(0, len(x), step):
-        rows = slice(start, start + step)
-        x[rows] = np.array([source[rows] for source in sources], dtype=np.float64).T
-    return x

@@ -1,20 +1,19 @@
 """The functions and operators that a formula may use, with R's meaning."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
-from aorsf._design.syntax import Node, deparse, names_in, quote, walk
+from aorsf._design.syntax import Node, deparse, walk
 from aorsf._design.vector import (
     Vector,
     as_factor,
     drop_unused_levels,
     level_positions,
     used_levels,
-    with_levels,
 )
 from aorsf._runtime.arguments import listing, nearest
 
@@ -194,7 +193,7 @@ COARSENERS = (
     *("round", "floor", "ceiling", "ceil", "trunc", "as.integer", "sign", "%/%", "%%"),
     *("==", "!=", "<", "<=", ">", ">=", "%in%", "&", "|", "!"),
 )
-_FUNCTIONS: dict[str, Callable] = {
+FUNCTIONS: dict[str, Callable] = {
     **{name: _unary(getattr(np, name)) for name in _SAME_IN_NUMPY.split()},
     **{f"a{name}": _unary(getattr(np, f"arc{name}")) for name in ("sin", "cos", "tan", "sinh")},
     **dict.fromkeys(["ceiling", "ceil"], _unary(np.ceil)),
@@ -213,12 +212,12 @@ _FUNCTIONS: dict[str, Callable] = {
     "I": lambda x: x,
     "offset": lambda x: x,
 }
-_SUMMARIES: dict[str, Callable] = {
+SUMMARIES: dict[str, Callable] = {
     **{name: partial(_summary, getattr(np, name)) for name in ("mean", "median", "min", "max")},
     "sd": partial(_summary, partial(np.std, ddof=1)),
 }
-_STATEFUL: dict[str, Callable] = {**_SUMMARIES, "scale": _scale, "poly": _poly, "bs": _b_spline}
-_OPERATORS: dict[tuple[str, int], Callable] = {
+STATEFUL: dict[str, Callable] = {**SUMMARIES, "scale": _scale, "poly": _poly, "bs": _b_spline}
+OPERATORS: dict[tuple[str, int], Callable] = {
     ("(", 1): lambda x: x,
     ("+", 1): _unary(np.positive),
     ("-", 1): _unary(np.negative),
@@ -248,7 +247,7 @@ def check_allowed(expression: Node) -> None:
     for node in walk(expression):
         if node.kind == "dot" or node[:2] == ("operator", ":"):
             raise ValueError(f"Cannot use {node.value!r} in {deparse(expression)}; spell it out.")
-        if node.kind == "operator" and (node.value, len(node.args)) not in _OPERATORS:
+        if node.kind == "operator" and (node.value, len(node.args)) not in OPERATORS:
             raise ValueError(f"A formula cannot use the operator {node.value!r}.")
         if node.kind == "operator" and node.value == "%in%" and _reads_column(node.args[1]):
             raise ValueError(f"In {deparse(node)}, the right side must be c(...) of constants.")
@@ -261,105 +260,18 @@ def _reads_column(node: Node) -> bool:
 
 
 def _check_call(node: Node) -> None:
-    function = _FUNCTIONS.get(node.value) or _STATEFUL.get(node.value)
+    function = FUNCTIONS.get(node.value) or STATEFUL.get(node.value)
     if node.value == "cluster":
         raise ValueError(f"In place of {deparse(node)}, name the subjects' column in groups=.")
     if function is None:
         raise ValueError(
             f"A formula cannot call {node.value}(); compute it as a column of the data instead."
-            f"{nearest(node.value, [*_FUNCTIONS, *_STATEFUL, 'Surv'])}"
+            f"{nearest(node.value, [*FUNCTIONS, *STATEFUL, 'Surv'])}"
         )
     if node.value == "c" and _reads_column(node):
         raise ValueError(f"{deparse(node)} must hold constants only; put text in quotes.")
-    state = [None] if node.value in _STATEFUL else []
+    state = [None] if node.value in STATEFUL else []
     try:
         inspect.signature(function).bind(*state, *node.args, **dict(node.keywords))
     except TypeError as error:
         raise ValueError(f"Cannot compute {deparse(node)}: {error}.") from None
-
-
-def evaluate(node: Node, vectors: Mapping[str, Vector], states: dict[str, State]) -> Vector:
-    """Compute an expression, which only a missing input may leave missing.
-
-    `states` is filled in on the training rows.
-    """
-    if node.kind == "name":
-        return vectors[node.value]
-    with np.errstate(all="ignore"):
-        try:
-            result = _compute(node, vectors, states)
-        except ValueError as error:
-            raise ValueError(f"Cannot compute {deparse(node)}: {error}.") from None
-    n_rows = len(next(iter(vectors.values())).values)
-    if len(result.values) != n_rows:
-        raise ValueError(f"{deparse(node)} must give one value for each row.")
-    if np.isfinite(result.values).all():
-        return result
-    undefined = ~np.isfinite(result.values.T) & ~_lacks_input(node, vectors)
-    if (undefined := undefined.T | np.isinf(result.values)).any():
-        row = np.nonzero(undefined)[0][0]
-        where = ", ".join(f"{name} = {_value_at(vectors[name], row)!r}" for name in names_in(node))
-        raise ValueError(
-            f"{deparse(node)} is infinite or undefined for some rows, as where {where}; "
-            "change the transform or drop those rows."
-        )
-    return result
-
-
-def _lacks_input(node: Node, vectors: Mapping[str, Vector]) -> np.ndarray:
-    return np.any([np.isnan(vectors[name].values) for name in names_in(node)], axis=0)
-
-
-def _on_known_rows(call: Node, state: State, lacks_input: np.ndarray, **arguments: Any) -> Vector:
-    """Apply a function that learns from its `x`, leaving out the missing values."""
-    x, function = arguments.pop("x"), _STATEFUL[call.value]
-    known = ~(np.isnan(x.values) & lacks_input)
-    result = function(state, x if known.all() else x.rows(known), **arguments)
-    if known.all() or call.value in _SUMMARIES:
-        return result
-    values = np.full((len(known), *result.values.shape[1:]), np.nan)
-    values[known] = result.values
-    return Vector(values)
-
-
-def _value_at(vector: Vector, row: int) -> Any:
-    value = float(vector.values[row])
-    return value if vector.levels is None or np.isnan(value) else vector.levels[int(value)]
-
-
-def note_declared_levels(name: str, vector: Vector, states: dict[str, State]) -> None:
-    """Expressions see a factor's unused levels too, so that a subgroup keeps their numbers."""
-    states[quote(name)] = {"levels": list(vector.levels or ())}
-
-
-def _column(name: str, vector: Vector, states: dict[str, State]) -> Vector:
-    if state := states.get(quote(name)):
-        declared = tuple(state["levels"])
-        return vector._replace(values=with_levels(vector, declared, name), levels=declared)
-    # numpy may round strided input differently.
-    return vector._replace(values=np.ascontiguousarray(vector.values))
-
-
-def _compute(node: Node, vectors: Mapping[str, Vector], states: dict[str, State]) -> Vector:
-    if node.kind == "name":
-        return _column(node.value, vectors[node.value], states)
-    if node.kind == "constant":
-        if isinstance(node.value, str):
-            return Vector(np.zeros(1), "factor", (node.value,))
-        kind = {bool: "logical", int: "integer"}.get(type(node.value), "number")
-        return Vector(np.array([float(node.value)]), kind)
-    args = [_compute(arg, vectors, states) for arg in node.args]
-    keywords = {keyword: _compute(value, vectors, states) for keyword, value in node.keywords}
-    if any(arg.values.ndim > 1 for arg in (*args, *keywords.values())):
-        raise ValueError("poly() and bs() cannot be used inside another function")
-    if node.kind == "operator":
-        return _OPERATORS[node.value, len(args)](*args)
-    if node.value in _STATEFUL:
-        state = states.setdefault(deparse(node), {})
-        bound = inspect.signature(_STATEFUL[node.value]).bind(state, *args, **keywords).arguments
-        return _on_known_rows(node, lacks_input=_lacks_input(node, vectors), **bound)
-    result = _FUNCTIONS[node.value](*args, **keywords)
-    if node.value in FACTOR_MAKERS:  # codes must not depend on which values a batch holds
-        levels = tuple(states.setdefault(deparse(node), {"levels": list(result.levels)})["levels"])
-        return result._replace(values=with_levels(result, levels, deparse(node)), levels=levels)
-    return result

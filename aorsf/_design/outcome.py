@@ -9,8 +9,9 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
+from aorsf._design.evaluation import evaluate
 from aorsf._design.formula import Formula
-from aorsf._design.functions import State, evaluate
+from aorsf._design.functions import State
 from aorsf._design.syntax import Node, deparse
 from aorsf._design.table import to_days
 from aorsf._design.vector import (

@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from aorsf._design.design import ROUTE, Design, Variable, build_matrix, learn_columns, sum_offsets
+from aorsf._design.columns import build_matrix, learn_columns
+from aorsf._design.design import ROUTE, Design, sum_offsets
+from aorsf._design.evaluation import evaluate, note_declared_levels
 from aorsf._design.formula import (
     Formula,
     UnknownColumnError,
     edit_formula,
-    matched_names,
     names_written,
     read_formula,
 )
-from aorsf._design.functions import State, evaluate, note_declared_levels
+from aorsf._design.functions import State
 from aorsf._design.missing import (
     Missing,
     check_observed,
@@ -28,15 +29,15 @@ from aorsf._design.missing import (
 from aorsf._design.outcome import Outcome, learn_outcome
 from aorsf._design.source import Source, keep_source, labelled_frame
 from aorsf._design.subjects import Subjects, check_intervals, read_subjects
-from aorsf._design.syntax import Node, names_in, quote
+from aorsf._design.syntax import Node, names_in
 from aorsf._design.table import Table, read_array
-from aorsf._design.vector import Vector, as_factor, check_text, drop_unused_levels
+from aorsf._design.variables import learn_variables
+from aorsf._design.vector import Vector
 from aorsf._design.weights import column_or_array, read_weights, weight_column
 from aorsf._runtime.arguments import choice, listing
 from aorsf._runtime.collector import collector_paused
 
 KEEP: Any = object()  # an argument of `revise` that stays as it was
-_FEW_VALUES = 10
 
 
 class Style(NamedTuple):
@@ -220,7 +221,7 @@ def _prepare(
     for name in names_in(*(atom for atom in formula.atoms if atom.args)):
         if vectors[name].kind == "factor" and not vectors[name].level_counts().all():
             note_declared_levels(name, vectors[name], states)
-    variables = _learn_variables(table, formula, vectors, missing, kept_weights)
+    variables = learn_variables(table, formula, vectors, missing, kept_weights)
     if na_action == "impute_meanmode":
         for name, variable in zip(formula.predictor_names, variables, strict=True):
             if name in missing:
@@ -291,47 +292,3 @@ def _select_rows(
     elif na_action == "fail" and (in_terms := needed(formula.atoms)):
         raise missing_error(in_terms, "set na_action to 'omit' or 'impute_meanmode'")
     return vectors, kept, missing
-
-
-def _learn_variables(
-    table: Table,
-    formula: Formula,
-    vectors: dict[str, Vector],
-    missing: Missing,
-    weights: np.ndarray,
-) -> tuple[Variable, ...]:
-    """Describe each predictor, and replace it in `vectors` by its tidied form."""
-    uneven = None if weights.min() == weights.max() else weights
-    named_directly = {atom.value for atom in formula.atoms if atom.kind == "name"}
-    tested, variables = matched_names(formula), []
-    crossed = {name for t in formula.terms if t[1:] for k in t for name in formula.atom_names[k]}
-    with np.errstate(over="ignore"):
-        for name in formula.predictor_names:
-            vector = drop_unused_levels(vectors[name])
-            if vector.kind == "text" and name in named_directly:
-                check_text(vector, name, f"leave it out with '- {quote(name)}'")
-            is_factor = vector.levels is not None or name in formula.discrete_names
-            # A mean would equal none of the values that a term looks for.
-            is_matched = name in tested or (name in crossed and vector.kind == "logical")
-            if is_factor or (is_matched and _is_discrete(vector)):
-                factor = as_factor(vector)
-                fill = (factor.levels or ())[factor.level_counts(uneven).argmax()]
-            else:
-                fill = _mean(vector.values, uneven, missing.get(name))
-            variable = Variable(table.label(name), vector.levels, vector.ordered, fill, vector.kind)
-            vectors[name] = vector
-            variables.append(variable)
-    return tuple(variables)
-
-
-def _is_discrete(vector: Vector) -> bool:
-    counts = as_factor(vector).level_counts()
-    return len(counts) <= _FEW_VALUES or 2 * counts.max() > counts.sum()
-
-
-def _mean(values: np.ndarray, weights: np.ndarray | None, missing: np.ndarray | None) -> float:
-    if missing is not None:
-        values, weights = values[~missing], None if weights is None else weights[~missing]
-    if weights is None:
-        return float(np.add.reduce(values)) / len(values)
-    return float(np.add.reduce(values * weights) / np.add.reduce(weights))

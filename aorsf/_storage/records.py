@@ -11,11 +11,12 @@ from typing import Any, NoReturn
 
 from aorsf._core.trees import Trees
 from aorsf._design import Classes, CodedColumn, Design, Numeric, Subjects, Survival, Training
-from aorsf._design.design import Part, Variable
+from aorsf._design.columns import Part
 from aorsf._design.formula import Formula
 from aorsf._design.outcome import OutcomeCoding
 from aorsf._design.source import Source
 from aorsf._design.syntax import Node
+from aorsf._design.variables import Variable
 from aorsf._models.assessment import Rows
 from aorsf._models.boost_run import BoostSettings
 from aorsf._models.boosting import BoostedModel
