@@ -118,9 +118,16 @@ def look_up_levels(
     count: int,
     out: Floats,
 ) -> None:
-    """Project rows on a BY_LEVEL split's entries, by binary search."""
+    """Project rows on a BY_LEVEL split's entries, by binary search.
+
+    A level is listed at its own place, or earlier by at most the number that are absent.
+    """
+    n_levels = count - 1
+    n_places = min(keys[n_levels] - n_levels + 2, n_levels)
     for i in range(n_rows):
-        level, entry, span = x[rows[i], column], 1, count - 1
+        level, span = x[rows[i], column], n_places
+        own_place = int(level) + 1 if level < n_levels else n_levels  # NaN takes the last.
+        entry = max(own_place - n_places, 0) + 1
         while span > 1:
             half = span >> 1
             entry, span = entry + half * (keys[entry + half] <= level), span - half

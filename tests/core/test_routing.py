@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from aorsf._core.jit import Floats, Ints, Struct, kernel
+from aorsf._core.jit import Floats, Ints, Struct, Table, kernel
 from aorsf._core.scratch import floats, ints
-from aorsf._core.trees import partition
+from aorsf._core.trees import look_up_levels, partition
 
 
 class Run(Struct):
@@ -31,3 +31,30 @@ def test_partition_is_stable_and_leaves_the_next_run_alone(share_left):
         run = Run(rows=rows, n_rows=n_rows, projection=projection, spare=ints(70))
         assert part_at_zero(run) == left.sum()
         assert run.rows.tolist() == expected
+
+
+class FactorSplit(Struct):
+    x: Table
+    rows: Ints
+    keys: Ints
+    values: Floats
+    count: int
+    out: Floats
+
+
+@kernel
+def look_up_all(split: FactorSplit) -> None:
+    look_up_levels(split.x, split.rows, 13, 0, split.keys, split.values, split.count, split.out)
+
+
+def test_every_level_is_found_whichever_others_are_absent():
+    x, rows = np.array([*range(12), np.nan])[:, None], np.arange(13)
+    for subset in range(1, 2**10):
+        listed = [level for level in range(10) if subset >> level & 1]
+        keys, values = [0, *listed], [-1.0, *listed]
+        split = FactorSplit(
+            x=x, rows=rows, keys=keys, values=values, count=len(keys), out=np.zeros(13)
+        )
+        look_up_all(split)
+        expected = [level if level in listed else -1 for level in range(12)]
+        np.testing.assert_array_equal(split.out, [*expected, np.nan])
