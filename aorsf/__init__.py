@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from aorsf import datasets
+from aorsf._design.roughfix import na_roughfix
 from aorsf._explain.combining import combine
 from aorsf._explain.dependence import (
     orsf_ice_inb,
@@ -29,7 +30,6 @@ from aorsf._models.control import (
     orsf_control_survival,
 )
 from aorsf._models.prediction import predict
-from aorsf._models.roughfix import na_roughfix
 from aorsf._models.scaling import orsf_scale_cph, orsf_unscale_cph
 from aorsf._storage.files import save
 from aorsf.boosting import GradientBoosting, gbm, gbm_perf, summary

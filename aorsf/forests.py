@@ -4,13 +4,13 @@ from concurrent.futures import Executor
 from typing import Any
 
 from aorsf._design import read_inputs
+from aorsf._design.roughfix import prepare_for_forest
 from aorsf._display import random_forest as display
 from aorsf._explain import combining, forest_importance, reading
 from aorsf._models.assessment import read_test_rows
 from aorsf._models.executors import check_executor
 from aorsf._models.forest_settings import settle
 from aorsf._models.random_forest import AxisForest
-from aorsf._models.roughfix import prepare_for_forest
 from aorsf._runtime.arguments import flag, public
 from aorsf._runtime.threads import Workers
 from aorsf.methods import ForestMethods

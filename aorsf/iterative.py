@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from aorsf._design import Training, read_inputs
+from aorsf._design.roughfix import prepare_for_forest
 from aorsf._display import iterative as display
 from aorsf._models.assessment import read_test_rows
 from aorsf._models.executors import check_executor
@@ -17,7 +18,6 @@ from aorsf._models.growth import check_seed
 from aorsf._models.interaction_search import Search, read_rit_param
 from aorsf._models.iterative import IterativeModel, iterate, search_interactions
 from aorsf._models.paths import Features, check_has_sides
-from aorsf._models.roughfix import prepare_for_forest
 from aorsf._runtime.arguments import choice, flag, public, whole_number
 from aorsf._runtime.job import Job
 from aorsf._runtime.threads import Workers

@@ -1,7 +1,7 @@
 """Compute a formula's expressions on columns."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -63,9 +63,14 @@ def _value_at(vector: Vector, row: int) -> Any:
     return value if vector.levels is None or np.isnan(value) else vector.levels[int(value)]
 
 
-def note_declared_levels(name: str, vector: Vector, states: dict[str, State]) -> None:
+def note_declared_levels(
+    expressions: Iterable[Node], vectors: Mapping[str, Vector], states: dict[str, State]
+) -> None:
     """Expressions see a factor's unused levels too, so that a subgroup keeps their numbers."""
-    states[quote(name)] = {"levels": list(vector.levels or ())}
+    for name in names_in(*(node for node in expressions if node.args)):
+        vector = vectors[name]
+        if vector.kind == "factor" and not vector.level_counts().all():
+            states[quote(name)] = {"levels": list(vector.levels or ())}
 
 
 def _column(name: str, vector: Vector, states: dict[str, State]) -> Vector:

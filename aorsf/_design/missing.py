@@ -39,13 +39,13 @@ def needed_by(
     for expression in sorted(expressions, key=_selects) if missing else ():
         gaps = {name: missing[name] for name in names_in(expression) if name in missing}
         if gaps and _selects(expression):
-            # Rows that are already out may hold anything.
-            rows = complete_rows(needed) & np.ones_like(complete_rows(gaps))
-            if rows.any():
+            is_out = np.zeros_like(next(iter(gaps.values())))
+            rows = np.flatnonzero(~np.any([is_out, *needed.values()], axis=0))
+            if len(rows):  # The others are already out, and may hold anything.
                 inputs = {name: vectors[name].rows(rows) for name in names_in(expression)}
                 values = evaluate(expression, inputs).values
-                rows[rows.copy()] = np.isnan(values if values.ndim == 1 else values[:, 0])
-            gaps = {name: (gap & rows) | needed.get(name, False) for name, gap in gaps.items()}
+                is_out[rows] = np.isnan(values if values.ndim == 1 else values[:, 0])
+            gaps = {name: (gap & is_out) | needed.get(name, False) for name, gap in gaps.items()}
         needed |= gaps
     return {name: rows for name, rows in needed.items() if rows.any()}
 

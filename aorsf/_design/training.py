@@ -29,7 +29,7 @@ from aorsf._design.missing import (
 from aorsf._design.outcome import Outcome, learn_outcome
 from aorsf._design.source import Source, keep_source, labelled_frame
 from aorsf._design.subjects import Subjects, check_intervals, read_subjects
-from aorsf._design.syntax import Node, names_in
+from aorsf._design.syntax import Node
 from aorsf._design.table import Table, read_array
 from aorsf._design.variables import learn_variables
 from aorsf._design.vector import Vector
@@ -218,9 +218,7 @@ def _prepare(
     mask = None if kept.all() else kept
     kept_weights = all_weights if mask is None else all_weights[mask]
     coding, outcome = learn_outcome(formula, vectors, states, tree_type)
-    for name in names_in(*(atom for atom in formula.atoms if atom.args)):
-        if vectors[name].kind == "factor" and not vectors[name].level_counts().all():
-            note_declared_levels(name, vectors[name], states)
+    note_declared_levels(formula.atoms, vectors, states)
     variables = learn_variables(table, formula, vectors, missing, kept_weights)
     if na_action == "impute_meanmode":
         for name, variable in zip(formula.predictor_names, variables, strict=True):
@@ -286,7 +284,8 @@ def _select_rows(
             raise missing_error(missing, "no row is complete, so use na_action='impute_meanmode'")
         kept[np.flatnonzero(kept)] = complete
         vectors = {name: vector.rows(complete) for name, vector in vectors.items()}
-        check_observed(missing := find_missing(vectors), formula.outcome_names)
+        missing = find_missing(vectors)
+        check_observed(missing, formula.outcome_names)
     elif in_outcome:
         raise missing_error(in_outcome, "an outcome is never imputed, so use na_action='omit'")
     elif na_action == "fail" and (in_terms := needed(formula.atoms)):

@@ -95,7 +95,7 @@ class Assessment:
 
     @cached_property
     def values(self) -> Floats:
-        """The whole forest's means, shares of votes or mortalities."""
+        """The whole forest's means, shares of votes or summed risks."""
         return self._sums().add(self.model.workers.quiet).values()
 
     @cached_property

@@ -173,7 +173,7 @@ class HeldOut:
     def horizons(self, pred_horizon: Any) -> Floats:
         fit = self.fit
         if pred_horizon is None:
-            return as_days(fit.response.median_time if fit.horizons is None else fit.horizons)
+            return as_days(fit.response.default_horizon if fit.horizons is None else fit.horizons)
         if fit.tree_type != "survival":
             raise ValueError(f"pred_horizon is for survival, not {fit.tree_type}.")
         return as_days(check_horizons("pred_horizon", pred_horizon, fit.response, None))

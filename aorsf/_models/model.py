@@ -80,7 +80,7 @@ def fields_from(training: Training, workers: Workers) -> dict[str, Any]:
         "training": training,
         "na_action": training.na_action,
         "workers": workers,
-        "horizons": pd.Index([response.median_time]) if response.n_events else None,
+        "horizons": pd.Index([response.default_horizon]) if response.n_events else None,
     }
 
 

@@ -144,7 +144,7 @@ def _resolve_out_of_bag(given: Settings, n_units: int, response: Response) -> di
         if horizons is not None:
             raise ValueError(f"oobag_pred_horizon is for survival, not {response.tree_type}.")
     elif horizons is None:
-        horizons = pd.Index([response.median_time])
+        horizons = pd.Index([response.default_horizon])
     else:
         horizons = check_horizons("oobag_pred_horizon", horizons, response, "Use an earlier one.")
     return {

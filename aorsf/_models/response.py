@@ -21,7 +21,7 @@ class Response:
     cutoff: Floats | None = None  # A class is predicted by its votes over this.
     n_events: int = 0
     event_times: Floats = field(default_factory=lambda: np.empty(0))
-    median_time: float = 0.0  # The default horizon.
+    default_horizon: float = 0.0
     last_time: float = 0.0
     n_subjects: int | None = None  # Where rows were grouped.
     causes: tuple[Any, ...] = ()  # Of competing risks.
@@ -49,7 +49,7 @@ class Response:
             response,
             n_events=len(deaths),
             event_times=event_times,
-            median_time=_usual_horizon(times, event_times),
+            default_horizon=_default_horizon(times, event_times),
             last_time=float(times[-1]),
             causes=outcome.causes,
             events_by_cause=tuple(np.bincount(outcome.status, minlength=2)[1:].tolist()),
@@ -72,11 +72,11 @@ class Response:
         return replace(self, cause=level_position("cause", cause, self.causes))
 
 
-def _usual_horizon(times: Floats, event_times: Floats) -> float:
+def _default_horizon(times: Floats, event_times: Floats) -> float:
     """The median of the sorted times, or the first after it at which anyone has a risk."""
     median = float(times[(len(times) - 1) // 2] + times[len(times) // 2]) / 2
     first_positive = times[(times > 0).argmax()]
-    return float(max(median or first_positive, *event_times[:1], 0.0))
+    return float(max(median, first_positive, event_times[0] if len(event_times) else 0.0))
 
 
 def _sample_hazards(outcome: Survival, weights: Floats, event_times: Floats) -> Floats:

@@ -80,7 +80,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
     ),
     "response": (
         Response,
-        "tree_type classes n_seen_classes cutoff n_events event_times median_time last_time "
+        "tree_type classes n_seen_classes cutoff n_events event_times default_horizon last_time "
         "n_subjects causes events_by_cause cause baseline has_entry",
     ),
     "workers": (Workers, "n_thread verbose"),

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aorsf._design import Style, Training, as_frame, prepare
 from aorsf._design.formula import read_formula
 from aorsf._design.functions import FACTOR_MAKERS
-from aorsf._design.table import Table, read_array
+from aorsf._design.table import Table, as_frame, read_array
+from aorsf._design.training import Style, Training, prepare
 from aorsf._design.weights import weight_column
 from aorsf._runtime.arguments import public
 
