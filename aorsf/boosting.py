@@ -1,18 +1,20 @@
 """Fit gradient boosted trees, and choose how many to use."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from aorsf._core.trees import first_trees
-from aorsf._design import Style, prepare, read_inputs
+from aorsf._design import Style, prepare, read_inputs, warn_of_repeats
 from aorsf._display import boosting as display
 from aorsf._models.axis import gain_by_column
 from aorsf._models.boost_run import BoostSettings
 from aorsf._models.boosting import BoostedModel, fit_boosted, selection_curve
 from aorsf._models.distributions import FAMILIES, read_distribution, settle_distribution
 from aorsf._models.growth import check_seed
+from aorsf._models.unsplit import warn_if_unsplit
 from aorsf._runtime.arguments import flag, number, public, whole_number
 from aorsf._runtime.threads import Workers
 from aorsf.methods import ModelMethods
@@ -215,4 +217,7 @@ def gbm(
     )
     fit = GradientBoosting(**fit_boosted(training, settings, workers))
     is_validated = fit.valid_error is not None or fit.cv_error is not None
+    if is_validated:
+        warn_of_repeats(training, takes_groups=False)
+    warn_if_unsplit(replace(fit, trees=fit.all_trees), fit.settings.obstacles)
     return fit.with_n_trees(gbm_perf(fit, plot_it=False) if is_validated else fit.n_trees)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from aorsf._core.jit import Ints
-from aorsf._design import Style, Survival, Training, prepare, read_inputs
+from aorsf._design import Style, Survival, Training, prepare, read_inputs, warn_of_repeats
 from aorsf._design.table import Table
 from aorsf._design.weights import column_or_array
 from aorsf._display import cart as display
@@ -283,4 +283,6 @@ def rpart(
             "For a survival outcome use orsf(), random_forest() or gbm()."
         )
     folds = _folds(control.xval, training, seed)
+    if folds.any() and isinstance(control.xval, int):
+        warn_of_repeats(training, takes_groups=False)
     return DecisionTree(**fit_cart(training, control, folds, workers), seed=seed)

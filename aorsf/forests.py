@@ -3,7 +3,7 @@
 from concurrent.futures import Executor
 from typing import Any
 
-from aorsf._design import read_inputs
+from aorsf._design import read_inputs, warn_of_repeats
 from aorsf._design.roughfix import prepare_for_forest
 from aorsf._display import random_forest as display
 from aorsf._explain import combining, forest_importance, reading
@@ -11,6 +11,7 @@ from aorsf._models.assessment import read_test_rows
 from aorsf._models.executors import check_executor
 from aorsf._models.forest_settings import settle
 from aorsf._models.random_forest import AxisForest
+from aorsf._models.unsplit import warn_if_unsplit
 from aorsf._runtime.arguments import flag, public
 from aorsf._runtime.threads import Workers
 from aorsf.methods import ForestMethods
@@ -76,7 +77,7 @@ class RandomForest(AxisForest, ForestMethods):
     confusion : DataFrame
         Observed classes in rows and predicted ones in columns, with ``class_error``.
     test : object or None
-        The attributes above, for `xtest` and `ytest`, from all the trees.
+        The attributes above, for `xtest` and `ytest`.
     oob_times : Series
         How many trees left each row out.
     pred_oobag, eval_oobag
@@ -111,6 +112,7 @@ def random_forest(
     weights: Any = None,
     groups: Any = None,
     replace: bool = True,
+    classwt: Any = None,
     cutoff: Any = None,
     strata: Any = None,
     sampsize: Any = None,
@@ -143,11 +145,14 @@ def random_forest(
         Predictors tried at each split. Of p, by default a third for regression, and the square
         root otherwise: rounded down for classes and up for survival. p gives bagging.
     weights : array, Series or str, optional
-        Case weights, or their column, as in `orsf`. They weigh splits, leaves and errors.
+        Case weights, or their column, as in `orsf`. As in R, they are the rows' chances of being
+        drawn. They also weigh the errors.
     groups : array, Series or str, optional
         Each row's subject, or that column. Trees then sample subjects, which `sampsize` counts.
     replace : bool
         Whether each tree draws its rows with replacement.
+    classwt : list or dict, optional
+        Each class's prior: its share of the draws. Equal numbers balance the classes.
     cutoff : list or dict, optional
         A number for each class. The predicted class has the most votes over its cutoff.
     strata : array, Series or str, optional
@@ -165,8 +170,8 @@ def random_forest(
     mtry_select_prob : array, Series or dict, optional
         Each predictor's relative chance of being tried.
     na_action : {"fail", "omit", "impute_meanmode"} or na_roughfix
-        What to do with missing values. The function `na_roughfix` fills the training rows only,
-        and never a survival outcome.
+        What to do with missing values. The function `na_roughfix` fills the training rows'
+        predictors only, and drops the rows that have no outcome.
     seed : int, optional
         By default drawn from numpy's global state.
     n_thread, verbose_progress, executor : optional
@@ -208,12 +213,15 @@ def random_forest(
         strata=strata,
         nodesize=nodesize,
         maxnodes=maxnodes,
+        classwt=classwt,
         cutoff=cutoff,
         mtry_select_prob=mtry_select_prob,
         seed=seed,
     )
     fit = RandomForest.grow(training, settings, workers, executor=executor)
     fit.test_rows = test_rows
+    warn_of_repeats(training)
+    warn_if_unsplit(fit, settings.obstacles)
     if importance:
         fit.error_rises = forest_importance.error_rises(fit)
     return fit

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aorsf._design import Training, read_inputs
+from aorsf._design import Training, read_inputs, warn_of_repeats
 from aorsf._design.roughfix import prepare_for_forest
 from aorsf._display import iterative as display
 from aorsf._models.assessment import read_test_rows
@@ -18,6 +18,7 @@ from aorsf._models.growth import check_seed
 from aorsf._models.interaction_search import Search, read_rit_param
 from aorsf._models.iterative import IterativeModel, iterate, search_interactions
 from aorsf._models.paths import Features, check_has_sides
+from aorsf._models.unsplit import warn_if_unsplit
 from aorsf._runtime.arguments import choice, flag, public, whole_number
 from aorsf._runtime.job import Job
 from aorsf._runtime.threads import Workers
@@ -255,6 +256,8 @@ def irf(
             if iteration in returned:
                 kept[iteration] = forest
         table = search_interactions(selected, search, seed, job, executor) if is_searched else None
+    warn_of_repeats(training, takes_groups=False)
+    warn_if_unsplit(selected, settings.obstacles)
     names = [column.name for column in training.design.columns]
     return IterativeForest(
         **{field.name: getattr(selected, field.name) for field in fields(selected)},

@@ -21,6 +21,7 @@ def evaluate(
     pred_start: Any = None,
     na_action: str | None = None,
     censoring: str = "scored",
+    apparent: bool = False,
 ) -> pd.DataFrame:
     """Score a model on new rows, or a forest on its out-of-bag rows.
 
@@ -30,7 +31,8 @@ def evaluate(
         A fitted model.
     new_data : DataFrame, optional
         Rows with the predictors and the outcome. By default a forest's training rows, each
-        predicted by the trees that left it out, with the fit's weights.
+        predicted by the trees that left it out, with the fit's weights. Training rows in
+        `new_data` are recognised, and predicted in the same way.
     pred_horizon : number, timedelta or a list of them, optional
         For survival, the times of the risks; by default the fit's. The integrals run over these
         if there are several, and otherwise between the quartiles of the scored event times.
@@ -51,21 +53,24 @@ def evaluate(
     censoring : {"scored", "training"}
         Whose censoring the survival metrics correct for. ``"training"``, as is usual with
         scikit-survival, is right only if the scored rows were followed in the same way.
+    apparent : bool
+        True predicts training rows from all the trees, which flatters the model.
 
     Returns
     -------
     DataFrame
-        ``metric``, ``pred_horizon`` (NaN where there is none) and ``value``. A value is NaN where
-        the rows cannot tell it, such as an AUC with no cases.
+        ``metric``, ``pred_horizon`` (NaN where there is none), ``value`` and ``scored_on``:
+        ``"new data"``, ``"out of bag"``, ``"apparent"`` or a mix. A value is NaN where the rows
+        cannot tell it, such as an AUC with no cases.
 
     Examples
     --------
     >>> from aorsf import evaluate, orsf, pbc_orsf
     >>> fit = orsf(pbc_orsf, "Surv(time, status) ~ . - id", tree_seeds=1)
     >>> evaluate(fit, pred_horizon=1825, metrics=["harrell_c", "brier"]).round(1)
-          metric  pred_horizon  value
-    0  harrell_c        1825.0    0.8
-    1      brier        1825.0    0.1
+          metric  pred_horizon  value   scored_on
+    0  harrell_c        1825.0    0.8  out of bag
+    1      brier        1825.0    0.1  out of bag
     """
     rows = HeldOut.of(
         fit,
@@ -75,6 +80,8 @@ def evaluate(
         pred_start=pred_start,
         na_action=na_action,
         censoring=censoring,
+        apparent=apparent,
     )
     scores = rows.scores(choose_metrics(fit, metrics), rows.horizons(pred_horizon))
-    return pd.DataFrame(scores, columns=["metric", "pred_horizon", "value"])
+    table = pd.DataFrame(scores, columns=["metric", "pred_horizon", "value"])
+    return table.assign(scored_on=rows.scored_on)

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from aorsf._design import data_and_formula, prepare, revise
+from aorsf._design import data_and_formula, prepare, revise, warn_of_repeats
 from aorsf._display import oblique as display
 from aorsf._display.html import facts_html
 from aorsf._explain.importance import record_importance
@@ -19,6 +19,7 @@ from aorsf._models.model import detach_data, training_of
 from aorsf._models.oblique import ObliqueModel, check_oblique, grow
 from aorsf._models.oblique_settings import Settings, check
 from aorsf._models.statistics import StatFunction
+from aorsf._models.unsplit import warn_if_unsplit
 from aorsf._runtime.arguments import check_names, flag, public, whole_number
 from aorsf.methods import ForestMethods
 from aorsf.tuning import orsf_tune
@@ -26,9 +27,14 @@ from aorsf.tuning import orsf_tune
 _SETTINGS = [field.name for field in fields(Settings)]
 
 
-def _trained(untrained: "ObliqueForest", executor: Executor | None = None) -> "ObliqueForest":
+def _trained(
+    untrained: "ObliqueForest", executor: Executor | None = None, warns: bool = True
+) -> "ObliqueForest":
     fit = grow(untrained, executor)
     record_importance(fit)
+    if warns:
+        warn_of_repeats(training_of(fit, "Training"))
+        warn_if_unsplit(fit, fit.settings.obstacles)
     if not fit.settings.attach_data:
         detach_data(fit)
     return fit
@@ -105,7 +111,7 @@ def orsf_time_to_train(fit: "ObliqueForest", n_tree_subset: int | None = None) -
     def seconds_for(n_tree: int) -> float:
         settings = replace(fit.settings, n_tree=n_tree)
         started = time.perf_counter()
-        _trained(replace(fit, settings=settings, workers=fit.workers.quiet))
+        _trained(replace(fit, settings=settings, workers=fit.workers.quiet), warns=False)
         return time.perf_counter() - started
 
     # A tree a thread shows the cost that does not grow with the trees. The first run compiles.

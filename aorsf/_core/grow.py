@@ -41,7 +41,8 @@ def _draw_stratum(node: Node, draws: Ints, n_units: int, wanted: int) -> None:
 @inlined
 def _draw_bag(node: Node) -> None:
     bagging = node.bagging
-    for stratum in range(bagging.n_strata):
+    run(bagging.draw_unevenly, node)
+    for stratum in range(0 if bagging.draw_unevenly else bagging.n_strata):
         first, stop = bagging.first_unit[stratum], bagging.first_unit[stratum + 1]
         _draw_stratum(node, rest(node.draws, first), stop - first, bagging.n_draws[stratum])
     for byte in range((bagging.n_recorded + 7) >> 3):

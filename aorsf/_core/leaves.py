@@ -1,6 +1,9 @@
 """Readers, which turn a leaf's stored entries into one kind of prediction."""
 
+import numpy as np
+
 from aorsf._core.jit import Floats, Ints, Step, Struct, inlined, kernel, rest, run
+from aorsf._core.random import scramble
 from aorsf._core.trees import Trees
 
 
@@ -13,6 +16,7 @@ class Leaf(Struct):
     times: Floats  # The training data's distinct event times.
     steps: Ints  # For each horizon, rising: how many of those times it has reached.
     number: int
+    at: int  # Its place among the whole forest's nodes.
     reach: float  # Its `cut`.
     count: int
     key: Ints
@@ -36,7 +40,7 @@ class Leaf(Struct):
 
 @inlined
 def read_leaf(leaf: Leaf, trees: Trees, tree: int, number: int) -> None:
-    at = trees.first_node[tree] + number
+    at = leaf.at = trees.first_node[tree] + number
     entry = trees.first_entry[tree] + trees.start[at]
     leaf.number, leaf.count, leaf.reach = number, trees.count[at], trees.cut[at]
     leaf.key, leaf.value = rest(trees.key, entry), rest(trees.value, entry)
@@ -46,6 +50,12 @@ def read_leaf(leaf: Leaf, trees: Trees, tree: int, number: int) -> None:
 @kernel
 def read_number(leaf: Leaf) -> None:
     leaf.out[0] = leaf.number
+
+
+@kernel
+def read_tag(leaf: Leaf) -> None:
+    """A random number of its own, so that rows have equal sums only if they share every leaf."""
+    leaf.out[0] = scramble(np.uint64(leaf.at)) >> np.uint64(16)
 
 
 @kernel

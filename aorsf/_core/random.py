@@ -13,12 +13,17 @@ class Stream(Struct):
 
 
 @inlined
-def _next_bits(stream: Stream) -> np.uint64:
-    z = np.uint64(stream.state) + _GOLDEN_GAMMA
-    stream.state = int(z)
+def scramble(z: np.uint64) -> np.uint64:
     z = (z ^ (z >> np.uint64(30))) * _MIX_1
     z = (z ^ (z >> np.uint64(27))) * _MIX_2
     return z ^ (z >> np.uint64(31))
+
+
+@inlined
+def _next_bits(stream: Stream) -> np.uint64:
+    state = np.uint64(stream.state) + _GOLDEN_GAMMA
+    stream.state = int(state)
+    return scramble(state)
 
 
 @inlined

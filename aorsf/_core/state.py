@@ -45,6 +45,9 @@ class Bagging(Struct):
     n_recorded: int
     unit_of: Ints  # For each recorded row, in the caller's order.
     in_bag: Bytes  # Trees x those rows, eight a byte, lowest bit first.
+    draw_unevenly: Step  # Fill `draws`, where the units' chances differ.
+    expected: Floats  # Each unit's mean number of draws.
+    held_out: float  # The chance that a drawn unit is left out after all.
 
 
 class Limits(Struct):

@@ -86,6 +86,13 @@ def count_leaves(trees: Trees) -> int:
     return int(np.count_nonzero(trees.child == 0))
 
 
+def leaf_entries(trees: Trees) -> np.ndarray:
+    """List the places of all the leaves' entries."""
+    first = trees.first_entry[:-1].repeat(np.diff(trees.first_node)) + trees.start
+    first, counts = first[trees.child == 0], trees.count[trees.child == 0]
+    return np.repeat(first - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+
+
 def largest_tree(trees: Trees) -> int:
     """Count the nodes of the tree that has most."""
     return int(np.diff(trees.first_node).max())

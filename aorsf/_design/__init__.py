@@ -5,7 +5,7 @@ from aorsf._design.design import ROUTE, Design, Encoded
 from aorsf._design.outcome import Classes, Numeric, Outcome, Survival, as_days, outcome_rows
 from aorsf._design.subjects import Subjects
 from aorsf._design.table import as_frame, data_and_formula, join_outcome, read_inputs
-from aorsf._design.training import KEEP, Style, Training, prepare, revise
+from aorsf._design.training import KEEP, Style, Training, prepare, revise, warn_of_repeats
 from aorsf._design.variables import Variable
 from aorsf._design.vector import level_position
 
@@ -32,4 +32,5 @@ __all__ = [
     "prepare",
     "read_inputs",
     "revise",
+    "warn_of_repeats",
 ]

@@ -1,12 +1,12 @@
 """Fill missing values with medians and modes."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from aorsf._design.formula import read_formula
-from aorsf._design.functions import FACTOR_MAKERS
 from aorsf._design.table import Table, as_frame, read_array
 from aorsf._design.training import Style, Training, prepare
 from aorsf._design.weights import weight_column
@@ -49,7 +49,8 @@ def na_roughfix(data: Any) -> Any:
     ----------
     data : DataFrame, Series or matrix
         It is left as it is. As in R, the outcome is filled too, and the first level wins a tie.
-        A column with no observed value stays missing.
+        A column with no observed value stays missing. To leave the outcome alone, pass this
+        function as a forest's `na_action`.
 
     Returns
     -------
@@ -77,20 +78,24 @@ def prepare_for_forest(
     data: pd.DataFrame, formula: str, na_action: Any, weights: Any, groups: Any = None
 ) -> Training:
     """Code the rows for axis-based forests, whose `na_action` can also be `na_roughfix`."""
-    if na_action is na_roughfix:
-        table = Table(data)
-        parsed = read_formula(formula, table.names, ())
-        data, na_action = na_roughfix(data), "fail"
-        table.require(parsed.all_names)
-        is_survival = len(parsed.outcome) > 1
-        # A made-up time, weight or subject would be no rough fix, so those gaps stay errors.
-        kept = parsed.outcome_names * is_survival + weight_column(weights) + weight_column(groups)
-        for name in table.positions.keys() & kept:
-            data[table.label(name)] = table.array(name)
-        for name in parsed.discrete_names.union(parsed.outcome_names).difference(kept):
-            column = table.frame[table.label(name)]
-            is_factor = name in parsed.discrete_names or parsed.outcome[0].value in FACTOR_MAKERS
-            if (is_factor and column.count()) or column.nunique() == 2:  # Classes have no median.
-                data[column.name] = column.fillna(column.mode().iloc[0])
     style = Style(needs_dummies=False)
-    return prepare(data, formula, weights=weights, groups=groups, na_action=na_action, style=style)
+    if na_action is not na_roughfix:
+        return prepare(
+            data, formula, weights=weights, groups=groups, na_action=na_action, style=style
+        )
+    table, filled = Table(data), na_roughfix(data)
+    reserved = weight_column(weights) + weight_column(groups)
+    parsed = read_formula(formula, table.names, reserved)
+    table.require(parsed.all_names)
+    # A made-up outcome, weight or subject would be no rough fix, so those gaps stay.
+    for name in table.positions.keys() & {*parsed.outcome_names, *reserved}:
+        filled[table.label(name)] = table.array(name)
+    for name in parsed.discrete_names:
+        if (column := table.frame[table.label(name)]).count():  # Levels have no median.
+            filled[column.name] = column.fillna(column.mode().iloc[0])
+    training = prepare(
+        filled, formula, weights=weights, groups=groups, na_action="omit", style=style
+    )
+    gaps = table.frame[list(map(table.label, parsed.predictor_names))].isna().to_numpy().any(axis=1)
+    kept = slice(None) if training.source.kept is None else training.source.kept
+    return replace(training, na_action="fail", n_imputed=int(gaps[kept].sum()))

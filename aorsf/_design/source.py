@@ -1,14 +1,16 @@
 """A fit's own copy of the columns that it uses, as they were given."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from aorsf._design.design import Design
 from aorsf._design.table import Table
+
+if TYPE_CHECKING:
+    from aorsf._design.design import Design
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,34 @@ class Source:
                 columns[name] = pd.array(values, dtype="Int64")
         return labelled_frame(columns, self.labels, self.index)
 
+    def of_kept_rows(self, index: pd.Index, private: tuple[str, ...]) -> "Source":
+        """Forget the rows that were left out, and their levels in the `private` columns."""
+        assert self.kept is not None
+        arrays = {name: array[self.kept] for name, array in self.arrays.items()}
+        arrays |= {name: own_values(arrays[name]) for name in private if name in arrays}
+        stays, place = self.kept[self.altered], np.cumsum(self.kept) - 1
+        altered, originals = place[self.altered[stays]], self.originals[stays]
+        return replace(
+            self, index=index, arrays=arrays, kept=None, altered=altered, originals=originals
+        )
+
+
+def own_values(array: Any) -> Any:
+    """Drop the categories of absent rows, which a part of a table still lists."""
+    if isinstance(array.dtype, pd.ArrowDtype) and hasattr(array.dtype.pyarrow_dtype, "index_type"):
+        array = array.__arrow_array__().to_pandas().array
+    return array.remove_unused_categories() if isinstance(array, pd.Categorical) else array
+
+
+def own_labels(index: pd.Index) -> pd.Index:
+    """Give an index that holds no label but those of its rows."""
+    if isinstance(index, pd.MultiIndex):
+        index = index.remove_unused_levels()
+        return index.set_levels([own_labels(level) for level in index.levels])
+    if isinstance(index.dtype, np.dtype):
+        return index
+    return pd.Index(own_values(index.array), name=index.name)
+
 
 def labelled_frame(
     columns: Mapping[str, Any], labels: Mapping[str, Any], index: pd.Index
@@ -45,8 +75,14 @@ def labelled_frame(
 
 
 def keep_source(
-    table: Table, used: set[str], design: Design, kept: np.ndarray | None, altered: np.ndarray
+    table: Table,
+    private: tuple[str, ...],
+    design: "Design",
+    kept: np.ndarray | None,
+    altered: np.ndarray,
 ) -> Source:
+    """`private` names the columns of weights and subjects."""
+    used = {*design.parsed.all_names, *private}
     atoms = design.parsed.atoms
     plain = {
         atoms[part.atom].value: position
@@ -65,6 +101,7 @@ def keep_source(
     in_matrix = {name: plain[name] for name in names}
     labels = {name: table.label(name) for name in table.names if name in used}
     arrays = {name: table.array(name).copy() for name in labels if name not in in_matrix}
-    index = table.frame.index.copy(deep=True)
+    arrays |= {name: own_values(arrays[name]) for name in private if name in arrays}
+    index = own_labels(table.frame.index.copy(deep=True))
     kinds = {str(variable.name): variable.kind for variable in design.variables}
     return Source(index, labels, arrays, in_matrix, kinds, kept, altered, originals)

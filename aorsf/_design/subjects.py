@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from aorsf._design.outcome import Outcome, Survival
+from aorsf._design.source import own_labels
 from aorsf._design.table import Table
 from aorsf._design.weights import column_or_array
 from aorsf._runtime.arguments import listing
@@ -23,9 +24,8 @@ def read_subjects(groups: Any, table: Table, rows: Any = slice(None)) -> Subject
     if (codes < 0).any():
         absent = table.frame.index[rows][codes < 0]
         raise ValueError(f"groups is missing in rows {listing(absent.tolist())}; fill it in.")
-    return Subjects(
-        codes.astype(np.int32), labels.rename(groups if isinstance(groups, str) else None)
-    )
+    name = groups if isinstance(groups, str) else None
+    return Subjects(codes.astype(np.int32), own_labels(labels).rename(name))
 
 
 def _tally_links(starts: np.ndarray, stops: np.ndarray) -> tuple[int, int]:

@@ -1,7 +1,7 @@
 """From a frame and a formula to the arrays that a model is fitted on."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,8 @@ from aorsf._design.formula import (
     read_formula,
 )
 from aorsf._design.functions import State
+from aorsf._design.magnitudes import check_magnitudes
+from aorsf._design.marks import count_unlikely_copies, mark_outcomes, mark_rows
 from aorsf._design.missing import (
     Missing,
     check_observed,
@@ -26,15 +28,15 @@ from aorsf._design.missing import (
     missing_error,
     needed_by,
 )
-from aorsf._design.outcome import Outcome, learn_outcome
-from aorsf._design.source import Source, keep_source, labelled_frame
+from aorsf._design.outcome import Numeric, Outcome, learn_outcome
+from aorsf._design.source import Source, keep_source, labelled_frame, own_labels
 from aorsf._design.subjects import Subjects, check_intervals, read_subjects
 from aorsf._design.syntax import Node
 from aorsf._design.table import Table, read_array
 from aorsf._design.variables import learn_variables
 from aorsf._design.vector import Vector
 from aorsf._design.weights import column_or_array, read_weights, weight_column
-from aorsf._runtime.arguments import choice, listing
+from aorsf._runtime.arguments import choice, listing, warn
 from aorsf._runtime.collector import collector_paused
 
 KEEP: Any = object()  # an argument of `revise` that stays as it was
@@ -77,6 +79,40 @@ class Training:
     offset: np.ndarray | None = None
     given_groups: Any = None  # like `given_weights`
     subjects: Subjects | None = None
+    n_imputed: int = 0  # Rows in which a value was filled in.
+    n_repeats: int = 0  # Copies of other rows, where there are too many to be chance.
+    n_withheld: int = 0  # Rows that were left out of the fit, and that `source` no longer has.
+    withheld_gaps: tuple[str, ...] = ()  # The columns whose missing values ruled those out.
+
+    @cached_property
+    def marks(self) -> np.ndarray:
+        """A number for each row's predictors and, below those, one for its outcome."""
+        return np.array([mark_rows(self.x), mark_outcomes(self.outcome)])
+
+    def shareable(self) -> "Training":
+        """Give what a file or a pickle may hold: nothing of the rows that were left out."""
+        if (kept := self.source.kept) is None:
+            return self
+        left_out = self.source.restore(self.x)[~kept]
+        weights, groups = (
+            given[kept] if isinstance(given, np.ndarray) else given
+            for given in (self.given_weights, self.given_groups)
+        )
+        return replace(
+            self,
+            source=self.source.of_kept_rows(self.index, _reserved(weights, groups)),
+            given_weights=weights,
+            given_groups=groups,
+            n_withheld=self.n_withheld + len(left_out),
+            withheld_gaps=tuple(map(str, left_out.columns[left_out.isna().any()])),
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        shareable = self.shareable()
+        return {field.name: getattr(shareable, field.name) for field in fields(self)}
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Training":
+        return self  # It never changes, and a copy in this process keeps all its rows.
 
     def frame(self, imputed: bool = True) -> pd.DataFrame:
         """Return the used columns for the kept rows, with factors as categoricals."""
@@ -139,6 +175,7 @@ def revise(
     tree_type = training.tree_type if tree_type is KEEP else tree_type
     table = Table(training.source.restore(training.x) if data is None else data)
     new_table = None if data is None else table
+    readmits = weights is not KEEP or na_action != training.na_action
     if weights is KEEP:
         weights = _carried_over("weights", training.given_weights, training, new_table)
     if groups is KEEP:
@@ -162,7 +199,26 @@ def revise(
             f"The fit stores only the columns that it used, and not {listing(absent)}; "
             "pass data= as well."
         )
-    return _prepare(table, parsed, weights, groups, na_action, tree_type, _LINEAR)
+    if data is not None or not training.n_withheld:
+        return _prepare(table, parsed, weights, groups, na_action, tree_type, _LINEAR)
+    gaps = set(training.withheld_gaps).intersection(training.design.parsed.all_names)
+    if readmits or not gaps <= set(parsed.all_names):
+        raise ValueError(
+            f"This change could bring back the {training.n_withheld:,} rows that the fit left "
+            "out, which a saved or pickled model does not keep; pass data= as well."
+        )
+    revised = _prepare(table, parsed, weights, groups, na_action, tree_type, _LINEAR)
+    return replace(revised, n_withheld=training.n_withheld, withheld_gaps=training.withheld_gaps)
+
+
+def warn_of_repeats(training: Training, takes_groups: bool = True) -> None:
+    if training.n_repeats:
+        remedy = ", or name each row's subject with groups=" * takes_groups
+        warn(
+            f"{training.n_repeats:,} of the {len(training.x):,} rows are exact copies of others, "
+            "too many to be chance. A row that is left out still has its copy in training, which "
+            f"flatters out-of-bag and cross-validated scores. Drop the copies{remedy}."
+        )
 
 
 def _carried_over(argument: str, given: Any, training: Training, table: Table | None) -> Any:
@@ -233,21 +289,37 @@ def _prepare(
     }
     design = Design(formula, variables, columns, atom_levels, coding, outcome_factors, states)
     x = build_matrix({position: atom.values for position, atom in enumerate(atoms)}, columns)
+    check_magnitudes(x, lambda j: columns[j].name, style.needs_dummies)
+    if isinstance(outcome, Numeric):
+        check_magnitudes(outcome.values[:, None], lambda _: outcome.name, True)
 
     altered = ~kept
     if missing:
         altered[kept] = ~complete_rows(missing)
-    used = {*vectors, *_reserved(weights, groups)}
-    source = keep_source(table, used, design, mask, np.flatnonzero(altered))
-    index = source.index if mask is None else source.index[mask]
-    given = weights if weights is None or weight_column(weights) else all_weights.copy()
-    offset = sum_offsets(formula, vectors, states) if formula.offsets else None
-    inputs = (na_action, tree_type, given, source, names_written(formula.text))
+    source = keep_source(table, _reserved(weights, groups), design, mask, np.flatnonzero(altered))
+    index = source.index if mask is None else own_labels(source.index[mask])
     subjects = None if groups is None else read_subjects(groups, table, kept)
     check_intervals(outcome, subjects, index)
     if groups is not None and not weight_column(groups):
         groups = np.array(column_or_array("groups", groups, table))
-    return Training(design, x, outcome, kept_weights, index, *inputs, offset, groups, subjects)
+    marks = mark_rows(x) + mark_outcomes(outcome)
+    return Training(
+        design=design,
+        x=x,
+        outcome=outcome,
+        weights=kept_weights,
+        index=index,
+        na_action=na_action,
+        tree_type=tree_type,
+        given_weights=weights if weights is None or weight_column(weights) else all_weights.copy(),
+        source=source,
+        known_names=names_written(formula.text),
+        offset=sum_offsets(formula, vectors, states) if formula.offsets else None,
+        given_groups=groups,
+        subjects=subjects,
+        n_imputed=int(altered[kept].sum()) if na_action == "impute_meanmode" else 0,
+        n_repeats=count_unlikely_copies(x, marks) if groups is None else 0,
+    )
 
 
 def _select_rows(

@@ -11,7 +11,10 @@ def as_text(fit: BoostedModel) -> str:
         f"gbm(formula = {fit.design.formula})",
         f"A gradient boosted model with {fit.distribution} loss function.",
         f"{fit.n_trees} iterations were performed.",
+        *(f"{name}: {value}." for name, value in fit.response.row_facts.items()),
     ]
+    if (scored := fit.scored_class) is not None:
+        lines.insert(2, f"The score and the response are for the class {scored!r}.")
     for name, curve in (("cross-validation", fit.cv_error), ("test-set", fit.valid_error)):
         if curve is not None:
             lines.append(f"The best {name} iteration was {curve.idxmin()}.")

@@ -72,6 +72,11 @@ def _shown(fit: CartModel) -> pd.DataFrame:
     return pd.DataFrame({**columns, "": np.where(frame["complexity"].isna(), "*", "")})
 
 
+def _size(fit: CartModel) -> str:
+    facts = (f"{name}: {value}" for name, value in fit.response.row_facts.items())
+    return "\n".join([f"n= {fit.n_obs}", *facts])
+
+
 def as_text(fit: CartModel) -> str:
     shown = _shown(fit)
     legend = ", ".join(["node)", *shown.columns[1:-1]])
@@ -79,12 +84,12 @@ def as_text(fit: CartModel) -> str:
         ("  " * (int(number).bit_length() - 1) + " ".join(row)).rstrip()
         for number, row in zip(shown.index, shown.to_numpy(object), strict=True)
     ]
-    return "\n".join([f"n= {fit.n_obs}", "", legend, "      * denotes terminal node", "", *lines])
+    return "\n".join([_size(fit), "", legend, "      * denotes terminal node", "", *lines])
 
 
 def as_html(fit: CartModel) -> str:
     title = f"{fit.tree_type.capitalize()} tree: {fit.design.formula}"
-    footer = "* denotes terminal node. Node k has the children 2k and 2k + 1."
+    footer = "* denotes terminal node. Node k has the children 2k and 2k + 1. " + _size(fit)
     return tables_html([(title, _shown(fit))], footer)
 
 
@@ -96,7 +101,7 @@ def cp_text(fit: CartModel) -> str:
             f"{fit.tree_type.capitalize()} tree:\nrpart(formula = {fit.design.formula})",
             f"Variables actually used in tree construction:\n{', '.join(used) or 'none'}",
             f"Root node error: {_figure(risk, 5)}/{_figure(weight)} = {_figure(risk / weight, 5)}",
-            f"n= {fit.n_obs}",
+            _size(fit),
             fit.cptable.to_string(float_format=lambda value: f"{value:#.5g}"),
         ]
     )

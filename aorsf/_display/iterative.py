@@ -18,6 +18,7 @@ def _facts(fit: IterativeModel) -> dict[str, str]:
         "Selected iteration": f"{fit.selected_iter} of {len(fit.oob_error)}",
         "Number of trees": str(fit.ntree),
         "No. of variables tried at each split": str(fit.mtry),
+        **fit.response.row_facts,
         "Largest weights": ", ".join(f"{name} {share:.0%}" for name, share in heaviest.items()),
         "OOB error of iteration 1": f"{fit.oob_error[1]:.3g}",
     }

@@ -47,6 +47,7 @@ def facts(fit: ObliqueModel) -> dict[str, str]:
     rows = {
         "Linear combinations": fit.control.description,
         "N observations": fit.n_obs,
+        **fit.response.row_facts,
         "N subjects": fit.response.n_subjects,
         "N events": fit.response.n_events if is_survival else None,
         **_causes(fit),

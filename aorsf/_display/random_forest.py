@@ -5,6 +5,7 @@ import pandas as pd
 from aorsf._display.html import facts_html, tables_html
 from aorsf._models.assessment import Assessment
 from aorsf._models.random_forest import AxisForest
+from aorsf._models.recognition import NEW, UNCHECKED
 
 
 def assessments(fit: AxisForest) -> list[Assessment]:
@@ -18,11 +19,17 @@ def _facts(fit: AxisForest) -> dict[str, str]:
         "Type of random forest": fit.tree_type,
         "Number of trees": str(fit.ntree),
         "No. of variables tried at each split": str(fit.mtry),
+        **fit.response.row_facts,
         **(caution if fit.is_reweighted else {}),
     }
 
 
 def error_facts(results: Assessment) -> dict[str, str]:
+    is_mixed = results.label == "Test" and results.scored_on not in (NEW, UNCHECKED)
+    return _errors(results) | ({"Test rows": results.scored_on} if is_mixed else {})
+
+
+def _errors(results: Assessment) -> dict[str, str]:
     error, is_test, tree_type = (
         results.error or 0.0,
         results.label == "Test",

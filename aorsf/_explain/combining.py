@@ -9,8 +9,10 @@ import pandas as pd
 
 from aorsf._core.assembly import Assembly
 from aorsf._core.jit import Bytes, Floats
-from aorsf._core.trees import count_trees
+from aorsf._core.trees import Trees, count_trees, leaf_entries
 from aorsf._design import CodedColumn, Design
+from aorsf._design.functions import FACTOR_MAKERS
+from aorsf._design.syntax import deparse, walk
 from aorsf._explain.forest_importance import error_rises
 from aorsf._explain.importance import record_importance
 from aorsf._models.forest import Forest
@@ -22,6 +24,7 @@ from aorsf._runtime.arguments import listing, warn
 
 _Forest = TypeVar("_Forest", bound=Forest)
 _MAY_DIFFER = {"n_tree", "tree_seeds", "n_thread", "verbose_progress", "oobag_eval_every"}
+_COUNTERS = ("as.numeric", "as.integer", "<", "<=", ">", ">=")
 
 
 def _same(first: Any, second: Any) -> bool:
@@ -34,6 +37,8 @@ def _same(first: Any, second: Any) -> bool:
         return first == second
     if isinstance(first, tuple | list) and isinstance(second, tuple | list):
         return len(first) == len(second) and all(map(_same, first, second))
+    if isinstance(first, pd.CategoricalDtype):  # Unordered ones are `==` in any order.
+        return first == second and first.categories.equals(second.categories)
     if isinstance(first, pd.Index):
         return first.equals(second)
     if isinstance(first, np.ndarray) or isinstance(second, np.ndarray | pd.Index):
@@ -47,7 +52,47 @@ def _all_same(values: Sequence[Any]) -> bool:
 
 def _coding(design: Design) -> tuple[Any, ...]:
     variables = [(one.name, one.levels, one.ordered) for one in design.variables]
-    return variables, design.columns, design.atom_levels, design.states
+    of_outcome = {deparse(node) for node in design.parsed.outcome if node.value in FACTOR_MAKERS}
+    learned = {call: state for call, state in design.states.items() if call not in of_outcome}
+    return variables, design.columns, design.atom_levels, learned
+
+
+def _meaning_of_outcome(fit: Forest) -> Any:
+    """`as.numeric(grade)` depends on the order of the levels, where classes do not."""
+    if fit.class_levels is not None:
+        return {*fit.class_levels}
+    counts_levels = any(
+        node.value in _COUNTERS for part in fit.design.parsed.outcome for node in walk(part)
+    )
+    return fit.design.outcome_factors if counts_levels else None
+
+
+def _relabelled(rows: Any, places: np.ndarray, classes: pd.CategoricalDtype) -> Any:
+    if rows is None or rows.outcome is None:
+        return rows
+    codes = places[rows.outcome.codes]
+    outcome = replace(rows.outcome, codes=codes, levels=classes.categories, ordered=classes.ordered)
+    return replace(rows, outcome=outcome)
+
+
+def _in_class_order(fit: _Forest, first: Forest) -> _Forest:
+    """View a forest with its classes numbered as the first one's are."""
+    own, classes = fit.response.classes, first.response.classes
+    if own is None or classes is None or _same(own, classes):
+        return fit
+    places, trees = classes.categories.get_indexer(own.categories).astype(np.int32), trees_of(fit)
+    key, entries = trees.key.copy(), leaf_entries(trees)
+    key[entries] = places[key[entries]]
+    cutoff = None if fit.response.cutoff is None else fit.response.cutoff[places.argsort()]
+    fit = replace(
+        fit,
+        trees=Trees(**trees.as_dict() | {"key": key}),
+        response=replace(fit.response, classes=classes, cutoff=cutoff),
+        training=_relabelled(fit.training, places, classes),
+    )
+    if isinstance(fit, AxisForest):
+        fit.test_rows = _relabelled(fit.test_rows, places, classes)
+    return fit
 
 
 def _check_alike(forests: Sequence[Forest]) -> None:
@@ -61,7 +106,7 @@ def _check_alike(forests: Sequence[Forest]) -> None:
         )
     needs: dict[str, list[Any]] = {
         "outcome and classes": [
-            (f.design.parsed.outcome_text, f.response.classes) for f in forests
+            (f.design.parsed.outcome_text, _meaning_of_outcome(f)) for f in forests
         ],
         "type": [fit.tree_type for fit in forests],
         "predictors, with the same order, levels and learned transformations": [
@@ -71,7 +116,6 @@ def _check_alike(forests: Sequence[Forest]) -> None:
         "causes and entry times": [
             (r.causes, r.baseline if r.has_entry else None) for r in (f.response for f in forests)
         ],
-        "cutoff": [fit.response.cutoff for fit in forests],
     }
     for need, values in needs.items():
         if not _all_same(values):
@@ -124,7 +168,7 @@ def _pooled(forests: Sequence[_Forest]) -> _Forest:
         pooled.in_bag = _pooled_bags(forests)
     else:
         detach_data(pooled)
-        pooled.in_bag = None
+        pooled.in_bag = pooled.marks = None
     return pooled
 
 
@@ -174,8 +218,8 @@ def combine(*forests: Any) -> Any:
     ----------
     *forests : RandomForest or ObliqueForest
         Forests of one kind, with the same outcome and predictors, and different seeds. Survival
-        forests need the same event times, and oblique ones the same settings. They are left as
-        they are.
+        forests need the same event times, and oblique ones the same settings. Classes match by
+        label. The forests are left as they are.
 
     Returns
     -------
@@ -191,5 +235,8 @@ def combine(*forests: Any) -> Any:
     _check_alike(forests)
     for fit in forests:
         trees_of(fit)
+    forests = tuple(_in_class_order(fit, forests[0]) for fit in forests)
+    if not _all_same([fit.response.cutoff for fit in forests]):
+        raise ValueError("Forests can be combined only if they have the same cutoff.")
     is_oblique = isinstance(forests[0], ObliqueModel)
     return _combine_oblique(forests) if is_oblique else _combine_axis(forests)

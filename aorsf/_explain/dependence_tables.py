@@ -112,6 +112,7 @@ class _Request:
         is_grid = self.points is self.grids[0]
         names = list(variables) if is_grid else [grid.columns[0] for grid in self.grids]
         result.attrs.update(pred_type=self.readout.pred_type, variables=names)
+        result.columns.name = self.readout.pred_type
         return result
 
 

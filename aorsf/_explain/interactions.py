@@ -1,4 +1,4 @@
-"""Pairwise interaction scores from partial dependence (Greenwell, Boehmke and McCarthy 2018)."""
+"""Pairwise interaction scores from double-centred partial dependence."""
 
 import math
 from itertools import combinations
@@ -10,20 +10,56 @@ import pandas as pd
 from aorsf._core.jit import Floats
 from aorsf._core.traverse import OUT_OF_BAG
 from aorsf._explain.dependence_tables import output_column, training_rows
-from aorsf._explain.grid import predict_on_grids, summarise
+from aorsf._explain.grid import Population, Reduction, predict_on_grids
 from aorsf._explain.pred_spec import automatic_values, every_combination, find_variables
 from aorsf._models.model import Model
-from aorsf._models.readout import choose_readout
+from aorsf._models.readout import Readout, choose_readout
+from aorsf._models.tally import Sums
 from aorsf._runtime.arguments import check_memory, public
 
 _NUMBERS_PER_PAIR = 2_000  # Two small data frames.
+_FLOOR = 0.02  # Added before a logarithm, as a share of the mean risk.
+_TINY = 1e-12
+
+
+def _log_cumulative_hazard(risk: Floats, floor: Floats) -> Floats:
+    return np.log(floor - np.log1p(-risk * (1 - _FLOOR / 2)))
+
+
+def _log_odds(share: Floats, floor: Floats) -> Floats:
+    return np.log((share + floor) / (1 - share + floor))
+
+
+_LINKS = {"risk": _log_cumulative_hazard, "prob": _log_odds}
+
+
+def _mean_and_link(fit: Model, population: Population, readout: Readout) -> Reduction:
+    """Average the rows' predictions, and then the same on the scale where effects add up.
+
+    A forest flattens risks near 0 and 1, which would pass for an interaction, so there a row
+    counts by its binomial variance.
+    """
+    own = Sums(fit, population.x, readout, OUT_OF_BAG).add(fit.workers.quiet).values().T
+    if not (known := ~np.isnan(own[0])).any():
+        raise ValueError("No row has a prediction from these trees. Grow more of them.")
+    link, own = _LINKS.get(readout.pred_type), own[:, None, known]
+    weights, rate = own * (1 - own) + _TINY, own.mean(axis=2, keepdims=True)
+    floor = _FLOOR * np.minimum(rate, 1 - rate) + _TINY
+
+    def reduce(values: Floats) -> Floats:
+        values = values if known.all() else values[:, :, known]
+        mean = linked = values.mean(axis=2)
+        if link is not None:
+            linked = (link(values, floor) * weights).sum(axis=2) / weights.sum(axis=2)
+        return np.stack([mean, linked], axis=2)
+
+    return reduce
 
 
 def _score(surface: Floats) -> float:
-    """How much one variable's effect changes with the other, both ways round."""
-    if min(surface.shape) < 2:
-        return 0.0
-    return float(sum(surface.std(axis, ddof=1).std(ddof=1) for axis in (0, 1)) / 2)
+    """The root mean square of what the two variables' separate effects leave."""
+    left = surface - surface.mean(axis=0) - surface.mean(axis=1)[:, None] + surface.mean()
+    return float(np.sqrt(np.mean(left**2))) if min(surface.shape) > 1 else 0.0
 
 
 @public
@@ -38,9 +74,9 @@ def orsf_vint(
 ) -> pd.DataFrame:
     """Score how strongly each pair of variables interacts.
 
-    A pair's out-of-bag dependence is computed on the automatic grid, as mortality,
-    log(probability + 0.01) or the mean. Its deviation over one variable is taken at each value
-    of the other; the score is the deviation of those, averaged over both ways round.
+    A pair's out-of-bag dependence is computed on the automatic grid, as the log cumulative
+    hazard at the fit's first horizon, the log odds or the mean. The score is the root mean square
+    of what remains once each variable's own effect is taken out, so it is 0 if the two add up.
 
     Parameters
     ----------
@@ -59,7 +95,8 @@ def orsf_vint(
     -------
     DataFrame
         ``interaction``, ``score`` (largest first) and ``pd_values``, a data frame of the
-        dependence behind each score. Classification has a row for each ``class``.
+        dependence behind each score: the ``mean`` prediction, and the ``link`` that was scored.
+        Classification has a row for each ``class``.
 
     Examples
     --------
@@ -78,23 +115,25 @@ def orsf_vint(
     if n_pairs == 0:
         raise ValueError("An interaction needs two predictors, and there is only one.")
     check_memory(n_pairs * _NUMBERS_PER_PAIR, f"{n_pairs:,} pairs", "Name fewer in predictors.")
-    readout = choose_readout(fit, "mort" if fit.tree_type == "survival" else None)
+    readout = choose_readout(fit, None, None if fit.horizons is None else fit.horizons[:1])
     workers = fit.workers.overridden(n_thread, verbose_progress)
     pairs = [dict(pair) for pair in combinations(automatic_values(fit, variables).items(), 2)]
     grids = [every_combination(pair) for pair in pairs]
-    means = predict_on_grids(fit, population, grids, readout, workers, summarise(np.empty(0)))
+    reduce = _mean_and_link(fit, population, readout)
+    means = predict_on_grids(fit, population, grids, readout, workers, reduce)
 
     rows = []
     for output in range(readout.width):
         for pair, grid, mean in zip(pairs, grids, means, strict=True):
-            values = mean[output, :, 0]
-            scaled = np.log(values + 0.01) if readout.pred_type == "prob" else values
-            surface = scaled.reshape([len(axis) for axis in pair.values()], order="F")
+            values, linked = mean[output].T
+            surface = linked.reshape([len(axis) for axis in pair.values()], order="F")
             table = grid.copy(deep=False)
             table.insert(2, "mean", values, allow_duplicates=True)
+            table.insert(3, "link", linked, allow_duplicates=True)
             rows.append((sep.join(map(str, pair)), _score(surface), table))
     names, scores, tables = zip(*rows, strict=True)
     nested = np.fromiter(tables, object, len(tables))
     columns = {"interaction": names, "score": scores, "pd_values": nested}
-    result = pd.DataFrame(output_column(readout, n_pairs) | columns)
+    classes = output_column(readout, n_pairs) if fit.class_levels else {}
+    result = pd.DataFrame(classes | columns)
     return result.sort_values("score", ascending=False, kind="stable", ignore_index=True)

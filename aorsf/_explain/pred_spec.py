@@ -23,8 +23,9 @@ class AutoSpec:
 def pred_spec_auto(*variables: Any) -> AutoSpec:
     """Name variables whose grid is to come from the training data.
 
-    A number gets its 10, 25, 50, 75 and 90% quantiles, or its five commonest values if those
-    are not distinct; both count the fit's weights. A factor gets all its levels.
+    A number gets its 10, 25, 50, 75 and 90% quantiles, which count the fit's weights. Where
+    some of those coincide, its commonest other values make up the five. A factor gets all its
+    levels.
 
     Parameters
     ----------

@@ -7,16 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aorsf._core.jit import Floats
-from aorsf._core.traverse import OUT_OF_BAG
+from aorsf._core.jit import Floats, Ints
+from aorsf._core.traverse import ALL_ROWS, OUT_OF_BAG
 from aorsf._core.trees import count_trees
 from aorsf._design import Classes, Design, Numeric, Outcome, Training, join_outcome
 from aorsf._design.formula import read_formula
+from aorsf._design.source import own_labels
 from aorsf._models.model import Model, trees_of
 from aorsf._models.ordering import Ordering, order_rows
 from aorsf._models.readout import Readout, choose_readout
+from aorsf._models.recognition import LEFT_OUT, describe_rows, recognise, with_bags_for
 from aorsf._models.statistics import harrell_c
 from aorsf._models.tally import Sums
+from aorsf._models.ties import find_cells
 
 _PRED_TYPES = {"regression": "mean", "classification": "vote", "survival": "risk_sum"}
 
@@ -60,7 +63,7 @@ def read_test_rows(training: Training, xtest: Any, ytest: Any) -> Rows | None:
         raise ValueError(f"In xtest and ytest: {error}") from None
     if not len(x):
         raise ValueError("xtest has no complete rows.")
-    return Rows(x, index[kept], outcome, np.ones(len(x)))
+    return Rows(x, own_labels(index[kept]), outcome, np.ones(len(x)))
 
 
 def _ratio(above: Any, below: Any) -> Any:
@@ -76,15 +79,32 @@ class Assessment:
 
     model: Model
     rows: Rows
-    selection: int
+    label: str  # "OOB" or "Test".
+    scored_on: str
 
     def __repr__(self) -> str:
         names = "predicted, votes, mse, rsq, err_rate, confusion"
         return f"<{self.label} results for {len(self.rows.x)} rows: {names}>"
 
+    @classmethod
+    def of_test_rows(cls, model: Model, rows: Rows) -> "Assessment":
+        """Training rows among them are predicted out of bag, if they are to be scored."""
+        places = (
+            None if rows.outcome is None else recognise(model, rows.x, rows.index, rows.outcome)
+        )
+        scored_on = describe_rows(places, model.has_fair_bags)
+        view = (
+            with_bags_for(model, places) if places is not None and LEFT_OUT in scored_on else model
+        )
+        return cls(replace(view), rows, "Test", scored_on)
+
     @property
-    def label(self) -> str:
-        return "OOB" if self.selection == OUT_OF_BAG else "Test"
+    def selection(self) -> int:
+        return OUT_OF_BAG if LEFT_OUT in self.scored_on else ALL_ROWS
+
+    @cached_property
+    def _cells(self) -> Ints | None:
+        return find_cells(self.model, self.rows.x) if self.selection == OUT_OF_BAG else None
 
     @cached_property
     def _readout(self) -> Readout:
@@ -123,7 +143,9 @@ class Assessment:
             totals = counts.sum(axis=1)
             wrong = totals - counts.diagonal()
             return [_ratio(wrong.sum(), totals.sum()), *_ratio(wrong, totals)]
-        return [1 - harrell_c(self._ordering, weights, values[:, 0])] if self._ordering else []
+        if self._ordering is None:
+            return []
+        return [1 - harrell_c(self._ordering, weights, values[:, 0], self._cells)]
 
     @property
     def error(self) -> float | None:

@@ -46,6 +46,9 @@ class BoostSettings:
     cv_folds: int
     seed: int
 
+    def obstacles(self, training: Training) -> Iterator[str]:
+        yield f"no cut gained and left n_minobsinnode={self.n_minobsinnode} rows on each side"
+
 
 def count_outputs(settings: BoostSettings, training: Training) -> int:
     is_multinomial = settings.distribution == "multinomial"

@@ -59,6 +59,17 @@ class BoostedModel(Model):
         return model
 
     @property
+    def n_fitted(self) -> int:
+        return _count_training_rows(self.settings, self.n_obs)
+
+    @property
+    def scored_class(self) -> Any:
+        """Of two classes, the one that a higher score favours; otherwise None."""
+        if self.class_levels is None or len(self.scale.start) > 1:
+            return None
+        return self.class_levels[np.flatnonzero(self.scale.present)[-1]]
+
+    @property
     def n_trees(self) -> int:
         """The number of rounds that were run."""
         return self.settings.n_trees

@@ -1,7 +1,7 @@
 """The arguments of `random_forest`, checked against the data."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ from aorsf._design.table import Table, is_default_index
 from aorsf._design.weights import column_or_array
 from aorsf._models.axis import AxisRules
 from aorsf._models.growth import check_seed, count_units, sampling_units
+from aorsf._models.unsplit import heavy_row
 from aorsf._runtime.arguments import (
     check_memory,
     clamp,
@@ -43,6 +44,20 @@ class ForestSettings:
     cutoff: Floats | None
     mtry_select_prob: Floats | None  # At least `mtry` are positive.
     seed: int | None  # None in a combined forest.
+    classwt: Floats | None = None  # Each class's share of the weight.
+
+    def weights_of(self, training: Training) -> Floats:
+        if self.classwt is None or not isinstance(training.outcome, Classes):
+            return training.weights
+        codes = training.outcome.codes
+        return training.weights * self.classwt[codes] / np.bincount(codes, training.weights)[codes]
+
+    def obstacles(self, training: Training) -> Iterator[str]:
+        if self.maxnodes == 1:
+            yield "maxnodes is 1"
+        if heavy := heavy_row(training):
+            yield f"{heavy}a tree draws little else"
+        yield f"sampsize={sum(self.sampsize)} and nodesize={self.nodesize} leave no cut that gains"
 
     def rules(self, tree_type: str) -> AxisRules:
         size = self.nodesize
@@ -87,13 +102,13 @@ def _chances(given: Any, training: Training) -> Floats | None:
     return chances / chances.max()
 
 
-def _cutoff(given: Any, training: Training) -> Floats | None:
+def _by_class(name: str, given: Any, training: Training, most: float) -> Floats | None:
     if given is None:
         return None
     if not isinstance(training.outcome, Classes):
-        raise ValueError(f"cutoff is for classification, not {training.outcome.tree_type}.")
-    values = one_each("cutoff", given, training.outcome.levels.tolist(), "class")
-    return np.array([number("Each cutoff", value, 0, 1, above=True) for value in values])
+        raise ValueError(f"{name} is for classification, not {training.outcome.tree_type}.")
+    values = one_each(name, given, training.outcome.levels.tolist(), "class")
+    return np.array([number(f"Each {name}", value, 0, most, above=True) for value in values])
 
 
 def _read_strata(strata: Any, data: pd.DataFrame | None, training: Training) -> pd.Series:
@@ -158,6 +173,7 @@ def settle(
     strata: Any = None,
     nodesize: Any = None,
     maxnodes: Any = None,
+    classwt: Any = None,
     cutoff: Any = None,
     mtry_select_prob: Any = None,
     seed: Any = None,
@@ -198,7 +214,8 @@ def settle(
         strata=codes,
         nodesize=values["nodesize"],
         maxnodes=None if maxnodes is None else whole_number("maxnodes", maxnodes, 1),
-        cutoff=_cutoff(cutoff, training),
+        cutoff=_by_class("cutoff", cutoff, training, 1),
+        classwt=_by_class("classwt", classwt, training, 1e100),
         mtry_select_prob=chances,
         seed=check_seed("seed", seed),
     )

@@ -8,18 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aorsf._core.jit import Floats
-from aorsf._design import Outcome, Survival, as_days, outcome_rows
+from aorsf._core.jit import Floats, Ints
+from aorsf._core.traverse import ALL_ROWS, OUT_OF_BAG
+from aorsf._design import Encoded, Outcome, Survival, as_days, outcome_rows
 from aorsf._design.subjects import check_not_empty, looks_like_intervals
 from aorsf._design.table import Table
 from aorsf._design.weights import read_weights
-from aorsf._models.model import Model, training_of, trees_of
-from aorsf._models.prediction import na_actions, predict
-from aorsf._models.random_forest import AxisForest
-from aorsf._models.readout import check_horizons
+from aorsf._models.covariate_paths import check_start
+from aorsf._models.model import Model, bags_of, training_of, trees_of
+from aorsf._models.prediction import along_paths, encode_rows, na_actions, offset_of
+from aorsf._models.readout import check_horizons, choose_readout
+from aorsf._models.recognition import LEFT_OUT, describe_rows, recognise, with_bags_for
 from aorsf._models.statistics import r_squared, score_rows
 from aorsf._models.survival_metrics import AT_A_HORIZON, INTEGRATED, SurvivalScorer
-from aorsf._runtime.arguments import choice, warn
+from aorsf._models.tally import Sums
+from aorsf._models.ties import find_cells
+from aorsf._runtime.arguments import choice, flag, warn
 
 METRICS = {
     "survival": (*AT_A_HORIZON, *INTEGRATED),
@@ -57,19 +61,20 @@ def choose_metrics(fit: Model, metrics: Any, argument: str = "metrics") -> list[
     return list(dict.fromkeys(names))
 
 
-def _rows_out_of_bag(fit: Model) -> np.ndarray:
-    if fit.in_bag is None:
-        raise ValueError(
-            "This model has no out-of-bag rows, and its training rows would flatter it. "
-            "Pass new_data that it was not fitted to."
+def _check_bags(fit: Model) -> None:
+    if not fit.has_fair_bags:
+        problem = (
+            "This model has no out-of-bag rows, and its training rows would flatter it."
+            if fit.in_bag is None
+            else "All the training rows chose this iteration's weights, so its out-of-bag rows "
+            "would flatter it."
         )
-    if isinstance(fit, AxisForest) and fit.is_reweighted:
-        raise ValueError(
-            "All the training rows chose this iteration's weights, so its out-of-bag rows would "
-            "flatter it. Pass new_data that it was not fitted to."
-        )
-    always_in = np.bitwise_and.reduce(fit.in_bag, axis=0)
-    return np.unpackbits(always_in, count=fit.n_obs, bitorder="little") == 0
+        raise ValueError(f"{problem} Pass new_data that it was not fitted to, or apparent=True.")
+
+
+def _ever_out_of_bag(fit: Model, n_rows: int) -> np.ndarray:
+    always_in = np.bitwise_and.reduce(bags_of(fit, "Scoring"), axis=0)
+    return np.unpackbits(always_in, count=n_rows, bitorder="little") == 0
 
 
 def _has_links(outcome: Outcome) -> bool:
@@ -111,14 +116,18 @@ def _read_new_rows(
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """New rows, or else the training rows out of bag. Any model with the same bags can use it."""
+    """Rows to score, each predicted without the trees that saw it, where there are such.
 
-    fit: Model
-    frame: pd.DataFrame | None
+    Any model with the same bags can use it.
+    """
+
+    fit: Model  # With a bag bit for each of `rows`.
+    rows: Encoded
+    offset: Floats | None
     kept: np.ndarray  # Which of the predicted rows have an outcome below.
     outcome: Any
     weights: Floats
-    na_action: str
+    scored_on: str
     start: float | None
     censoring: str
 
@@ -133,18 +142,33 @@ class HeldOut:
         pred_start: Any = None,
         na_action: str | None = None,
         censoring: str = "scored",
+        apparent: bool = False,
     ) -> "HeldOut":
         trees_of(fit)
         fit, frame, start = fit.for_cause(cause), None, None
         na_action = choice("na_action", na_action or fit.na_action, na_actions(fit))
+        leaves_out = not flag("apparent", apparent)
         if new_data is not None:
             frame, outcome, weights = _read_new_rows(fit, new_data, weights, na_action)
-            kept = np.ones(len(frame), bool)
+            rows = encode_rows(fit, frame, na_action)
+            places = recognise(fit, rows.x, rows.index, outcome)
         elif weights is not None:
             raise ValueError("weights is for new_data; out-of-bag rows have the fit's weights.")
         else:
-            kept, training = _rows_out_of_bag(fit), training_of(fit, "Scoring without new_data")
-            outcome, weights = training.outcome, training.weights
+            if leaves_out:
+                _check_bags(fit)
+            training = training_of(fit, "Scoring without new_data")
+            rows, outcome, weights = (
+                encode_rows(fit, None, None),
+                training.outcome,
+                training.weights,
+            )
+            places = np.arange(fit.n_obs)
+        scored_on = describe_rows(places, leaves_out and fit.has_fair_bags)
+        kept = np.ones(len(rows.x), bool)
+        if places is not None and LEFT_OUT in scored_on:
+            fit = with_bags_for(fit, places)
+            kept = _ever_out_of_bag(fit, len(rows.x))
         if pred_start is not None:
             if not isinstance(outcome, Survival) or np.size(pred_start) != 1:
                 raise ValueError("pred_start must be one time, and is for survival forests.")
@@ -154,20 +178,34 @@ class HeldOut:
                 outcome = replace(outcome, entry=np.maximum(outcome.entry, start))
         if not kept.any():
             raise ValueError("No row is left to score: none is out of bag, or past pred_start.")
-        options = na_action, start, choice("censoring", censoring, ("scored", "training"))
-        return cls(fit, frame, kept, outcome_rows(outcome, kept), weights[kept], *options)
+        return cls(
+            fit=fit,
+            rows=rows,
+            offset=offset_of(fit, frame, rows) if fit.design.parsed.offsets else None,
+            kept=kept,
+            outcome=outcome_rows(outcome, kept),
+            weights=weights[kept],
+            scored_on=scored_on,
+            start=start,
+            censoring=choice("censoring", censoring, ("scored", "training")),
+        )
+
+    @cached_property
+    def cells(self) -> Ints | None:
+        cells = find_cells(self.fit, self.rows.x) if LEFT_OUT in self.scored_on else None
+        return None if cells is None else cells[self.kept]
 
     def predicted(self, pred_type: str, times: Any = None, fit: Model | None = None) -> Any:
-        result = predict(
-            fit or self.fit,
-            self.frame,
-            pred_type=pred_type,
-            pred_horizon=times,
-            oobag=self.frame is None,
-            na_action=self.na_action,
-            boundary_checks=False,
-            pred_start=self.start,
-        )
+        fit, selection = fit or self.fit, OUT_OF_BAG if LEFT_OUT in self.scored_on else ALL_ROWS
+        readout = choose_readout(fit, pred_type, times, boundary_checks=False)
+        if self.start is not None:
+            start = check_start(fit, readout, self.start)
+            result = along_paths(fit, self.rows, readout, start, None, selection, fit.workers)
+        else:
+            sums = Sums(fit, self.rows.x, readout, selection)
+            if self.offset is not None:
+                sums.start_from(self.offset)
+            result = readout.label(sums.add(fit.workers).values(), self.rows.index)
         return (result.cat.codes if pred_type == "class" else result).to_numpy()[self.kept]
 
     def horizons(self, pred_horizon: Any) -> Floats:
@@ -191,7 +229,8 @@ class HeldOut:
             outcome: Any = training.outcome
             later = outcome.time > (-np.inf if self.start is None else self.start)
             reference = (outcome_rows(outcome, later), training.weights[later])
-        return SurvivalScorer(self.outcome, self.weights, self.fit.response.cause, reference)
+        cause = self.fit.response.cause
+        return SurvivalScorer(self.outcome, self.weights, cause, reference, self.cells)
 
     def scores(
         self, metrics: Sequence[str], horizons: Floats, fit: Model | None = None
@@ -219,7 +258,9 @@ class HeldOut:
         is_binary = self.fit.response.n_seen_classes == 2
         errors = ((codes[:, None] == np.arange(n_classes)) - shares) ** 2
         return {
-            "auc": lambda: score_rows(self.outcome, self.weights, rows, shares, None)[0],
+            "auc": lambda: score_rows(self.outcome, self.weights, rows, shares, None, self.cells)[
+                0
+            ],
             "brier": lambda: self._mean(errors.sum(axis=1)) / (2 if is_binary else 1),
             "log_loss": lambda: self._mean(-np.log(shares[rows, codes].clip(np.finfo(float).eps))),
             "accuracy": lambda: self._mean(self.predicted("class", fit=fit) == codes),

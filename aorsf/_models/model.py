@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 import pandas as pd
 
-from aorsf._core.jit import Bytes
+from aorsf._core.jit import Bytes, Longs
 from aorsf._core.trees import Trees, count_trees, first_trees
 from aorsf._design import Design, Training
 from aorsf._models.links import Link
@@ -34,6 +34,7 @@ class Model:
     trees: Trees | None = None
     in_bag: Bytes | None = None  # None where no tree left a row out.
     profiles: dict[Any, Profile] | None = None  # Kept in place of `training`.
+    marks: Longs | None = None  # Likewise, to recognise its rows by.
 
     def with_n_trees(self, n_trees: Any) -> Self:
         """View the model as it was after so many trees."""
@@ -63,6 +64,16 @@ class Model:
     def n_obs(self) -> int:
         """The number of training rows."""
         return len(self.index)
+
+    @property
+    def n_fitted(self) -> int:
+        """How many of the rows, from the first, the trees were grown on."""
+        return self.n_obs
+
+    @property
+    def has_fair_bags(self) -> bool:
+        """Whether a row played no part in the trees that left it out."""
+        return self.in_bag is not None
 
     @property
     def class_levels(self) -> list[object] | None:
@@ -128,4 +139,5 @@ def profiles_of(model: Model, names: list[Any]) -> dict[Any, Profile]:
 def detach_data(model: Model) -> None:
     """Drop the training rows, and keep what dependence on new data has to know of them."""
     model.profiles = profiles_of(model, [variable.name for variable in model.design.variables])
+    model.marks = model.marks if model.training is None else model.training.marks
     model.training = None

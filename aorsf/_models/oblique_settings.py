@@ -1,17 +1,20 @@
 """The arguments of `orsf`: checked as given, then fitted to the data."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from aorsf._design import Training
+from aorsf._design import Classes, Survival, Training
 from aorsf._models.control import Control, orsf_control
 from aorsf._models.growth import check_seeds, count_units
 from aorsf._models.readout import READERS, check_horizons
 from aorsf._models.response import Response
 from aorsf._models.statistics import StatFunction
+from aorsf._models.unsplit import heavy_row
 from aorsf._runtime.arguments import check_memory, choice, clamp, flag, number, whole_number
 
 # The first of each is the default. Values are the default `split_min_stat`.
@@ -75,6 +78,32 @@ class Settings:
         if self.sample_with_replacement:
             return n_units
         return max(round(n_units * self.sample_fraction), 1)
+
+    def obstacles(self, training: Training) -> Iterator[str]:
+        outcome, n_units = training.outcome, count_units(training)
+        sizes = training.weights / training.weights.mean() * self.n_draws(n_units) / n_units
+        amounts = {"obs": sizes}
+        if isinstance(outcome, Survival):
+            amounts["events"] = sizes[outcome.status > 0]
+        for what, weights in amounts.items():
+            total, noun = weights.sum(), "rows" if what == "obs" else what
+            least, in_leaf = (getattr(self, f"{node}_min_{what}") for node in ("split", "leaf"))
+            if total < least:
+                yield f"split_min_{what}={least}, and a tree's {noun} weigh about {total:.3g}"
+            if (side := min(total / 2, total - weights.max())) < in_leaf:
+                yield (
+                    f"{heavy_row(training)}the {noun} on one side of a cut weigh about {side:.3g} "
+                    f"at most, under leaf_min_{what}={in_leaf}"
+                )
+        informing = np.bincount(outcome.codes) if isinstance(outcome, Classes) else None
+        if len(amounts.get("events", sizes)) < 4 or (
+            informing is not None and informing.sum() - informing.max() < 4
+        ):
+            yield "a direction needs three rows of each class, or three events, in a tree's bag"
+        yield (
+            f"no cut both scored split_min_stat={self.split_min_stat:g} and left "
+            f"leaf_min_obs={self.leaf_min_obs} on each side"
+        )
 
     def leaves_rows_out(self, n_units: int) -> bool:
         return self.sample_with_replacement or self.n_draws(n_units) < n_units

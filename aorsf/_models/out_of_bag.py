@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aorsf._core.jit import Floats
+from aorsf._core.jit import Floats, Ints
 from aorsf._core.traverse import OUT_OF_BAG
 from aorsf._core.trees import count_trees
 from aorsf._design import Survival, Training
@@ -14,6 +14,7 @@ from aorsf._models.prediction import predict
 from aorsf._models.readout import Prediction, Readout, choose_readout
 from aorsf._models.statistics import StatFunction, harrell_c, score_rows, stat_type
 from aorsf._models.tally import Sums
+from aorsf._models.ties import find_cells
 from aorsf._runtime.threads import batches
 
 _EVENT_FREE = ("surv", "time")
@@ -44,6 +45,7 @@ def score(
     readout: Readout,
     values: Floats,
     function: StatFunction | None,
+    cells: Ints | None = None,
 ) -> list[float]:
     """Score predictions of the training rows, leaving out those that are NaN."""
     if function is None and isinstance(training.outcome, Survival):
@@ -51,11 +53,11 @@ def score(
         if readout.response.causes and not is_event_free:
             ordering = order_for_cause(training.outcome, readout.response.cause)
         risks = -values if is_event_free else values
-        return [harrell_c(ordering, training.weights, risk) for risk in risks.T]
+        return [harrell_c(ordering, training.weights, risk, cells) for risk in risks.T]
     rows = np.flatnonzero(~np.isnan(values[:, 0])).astype(np.int32)
     if len(rows) == 0:
         return [np.nan] * (1 if readout.response.classes is not None else values.shape[1])
-    return score_rows(training.outcome, training.weights, rows, values[rows], function)
+    return score_rows(training.outcome, training.weights, rows, values[rows], function, cells)
 
 
 def evaluate_out_of_bag(
@@ -72,10 +74,10 @@ def evaluate_out_of_bag(
     workers = (
         model.workers if len(stages) == 1 and not model.workers.verbose else model.workers.quiet
     )
-    history = []
+    history, cells = [], find_cells(model, training.x)
     for trees in stages:
         values = sums.add(workers, trees).values()
-        history.append(score(training, ordering, readout, values, function))
+        history.append(score(training, ordering, readout, values, function, cells))
     n_trees = np.array([trees.stop for trees in stages])
     name = stat_type(model.tree_type, function)
     if function is None and model.response.causes and readout.pred_type in _EVENT_FREE:

@@ -12,8 +12,9 @@ from aorsf._design import Encoded, Style, Subjects, as_frame
 from aorsf._models.covariate_paths import check_start, follow_paths, read_paths
 from aorsf._models.model import Model, bags_of, training_of, trees_of
 from aorsf._models.readout import Prediction, Readout, adds_offset, choose_readout
+from aorsf._models.recognition import UNSEEN, edited_rows, recognise, with_bags_for
 from aorsf._models.tally import Sums
-from aorsf._runtime.arguments import choice, flag, public
+from aorsf._runtime.arguments import choice, flag, listing, public
 from aorsf._runtime.threads import Workers
 
 
@@ -29,7 +30,7 @@ def encode_rows(fit: Model, new_data: Any, na_action: str | None) -> Encoded:
     return fit.design.encode(new_data, na_action)
 
 
-def _offset(fit: Model, new_data: Any, rows: Encoded) -> Floats:
+def offset_of(fit: Model, new_data: Any, rows: Encoded) -> Floats:
     if new_data is None:
         return fit.design.encode_offset(training_of(fit, "An offset").frame())
     frame = as_frame(new_data, "new_data")
@@ -73,32 +74,23 @@ def _pred_type(fit: Model, pred_type: str | None, r_type: str | None, pred_horiz
     return meanings[choice("type", r_type, meanings, f" for {fit.tree_type}")]
 
 
-def _same_labels(first: pd.Index, second: pd.Index) -> bool:
-    """pandas 2 takes equal times for different if their units are, as after a save under 3."""
-    return first.equals(second) or (
-        first.to_flat_index().astype(object).equals(second.to_flat_index().astype(object))
-    )
-
-
-def _mostly_unchanged(fit: Model, x: Floats) -> bool:
-    """Labels alone would pass any frame with the default index. Some terms may be edited."""
-    own = training_of(fit, "Checking that new_data is the training data").x
-    if x is own:
-        return True
-    differs = ((x != own) & ~(np.isnan(x) & np.isnan(own))).any(axis=0)
-    terms = [column.term for column in fit.design.columns]
-    return 2 * len({terms[j] for j in np.flatnonzero(differs)}) <= len(set(terms))
-
-
-def _out_of_bag(fit: Model, rows: Encoded) -> int:
+def _out_of_bag(fit: Model, new_data: Any, rows: Encoded) -> Model:
+    """View the forest with the bags of these rows."""
     bags_of(fit, "An out-of-bag prediction")
-    predicted = rows.index if rows.complete is None else rows.index[rows.complete]
-    if not (_same_labels(predicted, fit.index) and _mostly_unchanged(fit, rows.x)):
+    if new_data is None or len(rows.x) == 0:
+        return fit
+    index = rows.index if rows.complete is None else rows.index[rows.complete]
+    if (places := recognise(fit, rows.x, index)) is None:
+        training_of(fit, "Recognising the training rows")
+    assert places is not None
+    if len(edited := edited_rows(fit, index, places)) or (places == UNSEEN).all():
+        odd = f"rows {listing(edited.tolist())} have other values than in training"
         raise ValueError(
-            "oobag=True applies only to the training rows, in their order, and new_data has "
-            "others. Leave new_data out."
+            "oobag=True applies to the training rows, and in new_data "
+            f"{odd if len(edited) else 'there are none'}. Leave oobag out for new rows, and use "
+            "orsf_ice_oob() to vary a predictor."
         )
-    return OUT_OF_BAG
+    return with_bags_for(fit, places)
 
 
 def _stages(fit: Model, n_trees: Any) -> dict[Any, Model]:
@@ -109,7 +101,7 @@ def _stages(fit: Model, n_trees: Any) -> dict[Any, Model]:
     return {count: fit if count is None else fit.with_n_trees(count) for count in counts}
 
 
-def _along_paths(
+def along_paths(
     fit: Model,
     rows: Encoded,
     readout: Readout,
@@ -173,6 +165,7 @@ def predict(
         True gives a Series for a single horizon, or for the second of two classes.
     oobag : bool
         Predict each training row from the trees that left it out; NaN if there are none.
+        `new_data` may hold any of those rows, in any order; others get all the trees.
         A `random_forest` does so by default when there is no `new_data`, as in R.
     na_action : {"fail", "pass", "omit", "impute_meanmode"}, optional
         What to do with missing predictors; by default what the fit did. ``"pass"`` gives NaN.
@@ -199,16 +192,16 @@ def predict(
     -------
     DataFrame, Series or ndarray
         One row for each row of `new_data`, with its index. A DataFrame has a column for each
-        horizon, class or tree.
+        horizon, class or tree; ``columns.name`` says what it holds.
 
     Examples
     --------
     >>> from aorsf import orsf, pbc_orsf
     >>> fit = orsf(pbc_orsf, "Surv(time, status) ~ . - id", tree_seeds=1)
     >>> fit.predict(pbc_orsf.head(2), pred_horizon=[365, 1825]).round(1)
-       365   1825
-    0   0.6   1.0
-    1   0.0   0.1
+    risk  365   1825
+    0      0.6   1.0
+    1      0.0   0.1
     """
     trees_of(fit)
     fit, workers = fit.for_cause(cause), fit.workers.overridden(n_thread, verbose_progress)
@@ -222,7 +215,7 @@ def predict(
     )
     rows = encode_rows(fit, new_data, na_action)
     oobag = new_data is None and fit.predicts_out_of_bag if oobag is None else flag("oobag", oobag)
-    selection = _out_of_bag(fit, rows) if oobag else ALL_ROWS
+    fit, selection = (_out_of_bag(fit, new_data, rows), OUT_OF_BAG) if oobag else (fit, ALL_ROWS)
     stages = _stages(fit, n_trees)
     readouts = [choose_readout(model, pred_type, pred_horizon, checks) for model in stages.values()]
     is_staged, by_tree = pd.api.types.is_list_like(n_trees), not aggregate or pred_type == "leaf"
@@ -241,11 +234,11 @@ def predict(
             check_start(last, readouts[0], pred_start),
             None if groups is None else read_paths(last, new_data, groups, rows),
         )
-        results = [_along_paths(last, rows, readouts[0], *starts, selection, workers)]
+        results = [along_paths(last, rows, readouts[0], *starts, selection, workers)]
     else:
         sums, results = Sums(last, rows.x, readouts[-1], selection, by_tree), []
         if adds_offset(fit, pred_type):
-            sums.start_from(_offset(fit, new_data, rows))
+            sums.start_from(offset_of(fit, new_data, rows))
         for model, readout in zip(stages.values(), readouts, strict=True):
             trees = range(sums.n_summed, count_trees(trees_of(model)))
             values = restore_missing(sums.add(workers, trees).values(readout), rows)

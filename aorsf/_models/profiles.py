@@ -31,12 +31,12 @@ def _numeric_profile(values: np.ndarray, weights: np.ndarray) -> Profile:
         return Profile(tuple(quantiles.tolist()), bounds)
     distinct, which = np.unique(values, return_inverse=True)
     counts = np.bincount(which, weights)
-    least = np.sort(counts)[-len(_QUANTILES) :][0]
-    commoner, tied = distinct[counts > least], distinct[counts == least]
-    n_wanted = min(len(_QUANTILES) - len(commoner), len(tied))
-    # Equally common values are taken from across their range.
-    spread = tied[(2 * np.arange(n_wanted) + 1) * len(tied) // (2 * n_wanted)]
-    return Profile(tuple(np.union1d(commoner, spread).tolist()), bounds)
+    # With ties, keep to values that occur. The outer ones still reach the bounds.
+    places = np.searchsorted(distinct, quantiles).clip(max=len(distinct) - 1)
+    places[0] -= distinct[places[0]] > quantiles[0]
+    counts[places] = np.inf
+    chosen = np.argsort(-counts, kind="stable")[: len(_QUANTILES)]
+    return Profile(tuple(distinct[np.sort(chosen)].tolist()), bounds)
 
 
 def profile_variables(training: Training, names: list[Any]) -> dict[Any, Profile]:

@@ -10,7 +10,6 @@ import pandas as pd
 
 from aorsf._core.jit import Floats, Ints, Longs
 from aorsf._core.state import Bagging
-from aorsf._core.traverse import ALL_ROWS, OUT_OF_BAG
 from aorsf._core.trees import count_trees
 from aorsf._design import Training
 from aorsf._models.assessment import Assessment, Rows
@@ -32,6 +31,8 @@ from aorsf._models.ordering import order_rows
 from aorsf._models.out_of_bag import Evaluation
 from aorsf._models.prediction import predict
 from aorsf._models.readout import Prediction
+from aorsf._models.recognition import LEFT_OUT
+from aorsf._models.weighted_bags import draw_by_weight
 from aorsf._runtime.threads import Workers
 
 ERROR_NAMES = {
@@ -55,9 +56,10 @@ def _grow(
 ) -> Grown:
     tree_type, ordering = training.outcome.tree_type, order_rows(training.outcome)
     units, bagging = _bagging(settings, training, seeds)
+    weights = draw_by_weight(bagging, units, settings.weights_of(training))
     workspace = axis_workspaces(
         tree_type,
-        new_sample(training, ordering, units),
+        new_sample(replace(training, weights=weights), ordering, units),
         ranks if tree_type == "regression" else ranks.take(ordering.rows, axis=0),
         count_levels(training.design),
         bagging,
@@ -110,6 +112,10 @@ class AxisForest(Forest):
             settings=settings,
         )
 
+    @property
+    def has_fair_bags(self) -> bool:
+        return self.in_bag is not None and not self.is_reweighted
+
     def mean_gains(self) -> Floats:
         """Each column's summed drop in impurity, per tree."""
         return gain_by_column(trees_of(self), len(self.design.columns)) / self.ntree
@@ -128,12 +134,12 @@ class AxisForest(Forest):
                 "Sample with replacement, or lower sampsize."
             )
         rows = Rows(training.x, self.index, training.outcome, training.weights)
-        return Assessment(replace(self), rows, OUT_OF_BAG)  # A copy makes no reference cycle.
+        return Assessment(replace(self), rows, "OOB", LEFT_OUT)  # A copy makes no reference cycle.
 
     @cached_property
     def test(self) -> Assessment | None:
         rows = self.test_rows
-        return None if rows is None else Assessment(replace(self), rows, ALL_ROWS)
+        return None if rows is None else Assessment.of_test_rows(self, rows)
 
     @property
     def ntree(self) -> int:

@@ -35,6 +35,7 @@ READERS: dict[str, dict[str, Kernel]] = {
     "regression": {"mean": leaves.read_values, "leaf": leaves.read_number},
 }
 AT_HORIZONS = ("risk", "surv", "chf")
+TAG = "tag"  # Not a prediction; see `leaves.read_tag`.
 Prediction: TypeAlias = pd.DataFrame | pd.Series
 
 
@@ -66,6 +67,8 @@ class Readout:
 
     @property
     def reader(self) -> Kernel:
+        if self.pred_type == TAG:
+            return leaves.read_tag
         if self.link is not None:
             return leaves.read_values
         if self.is_onward:
@@ -135,7 +138,7 @@ class Readout:
             return pd.DataFrame(values if np.isnan(values).any() else values.astype(int), index)
         if self.columns is None:
             return pd.Series(values[:, 0], index, name=self.pred_type, copy=False)
-        return pd.DataFrame(values, index, self.columns, copy=False)
+        return pd.DataFrame(values, index, self.columns.rename(self.pred_type), copy=False)
 
 
 def check_horizons(name: str, horizons: Any, response: Response, remedy: str | None) -> pd.Index:

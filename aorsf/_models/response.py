@@ -29,11 +29,21 @@ class Response:
     cause: int = 0  # The one that is predicted.
     baseline: Floats | None = None  # Survival; see `Sample`.
     has_entry: bool = False  # Whether any row enters after the first event.
+    n_dropped: int = 0  # Rows with a missing value or no weight.
+    n_imputed: int = 0
+    n_repeats: int = 0
 
     @classmethod
     def of(cls, training: Training) -> "Response":
         outcome, subjects = training.outcome, training.subjects
-        response = cls(outcome.tree_type, n_subjects=subjects and len(subjects.labels))
+        kept = training.source.kept
+        response = cls(
+            outcome.tree_type,
+            n_subjects=subjects and len(subjects.labels),
+            n_dropped=training.n_withheld + (0 if kept is None else int((~kept).sum())),
+            n_imputed=training.n_imputed,
+            n_repeats=training.n_repeats,
+        )
         if isinstance(outcome, Classes):
             classes = pd.CategoricalDtype(outcome.levels, outcome.ordered)
             n_seen = int(np.count_nonzero(np.bincount(outcome.codes)))
@@ -61,6 +71,17 @@ class Response:
     def is_ordinary(self) -> bool:
         """Whether there is one kind of event, and every row is at risk for the first."""
         return not self.causes and not self.has_entry
+
+    @property
+    def row_facts(self) -> dict[str, str]:
+        """What a printout says of rows that were not used as they came."""
+        counts = {
+            "Rows dropped": self.n_dropped,
+            "Rows with imputed values": self.n_imputed,
+            "Copies of other rows": self.n_repeats,
+        }
+        remarks = {"Copies of other rows": " (they flatter the scores)"}
+        return {name: f"{n}{remarks.get(name, '')}" for name, n in counts.items() if n}
 
     def for_cause(self, cause: Any) -> "Response":
         if cause is None:

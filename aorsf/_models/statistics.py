@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from aorsf._core.jit import Floats, Ints
 from aorsf._core.ladder import new_ladder
 from aorsf._design import Classes, Outcome, Survival
 from aorsf._models.ordering import Ordering, dense_ranks
+from aorsf._models.ties import with_ties
 
 StatFunction = Callable[[np.ndarray, np.ndarray, np.ndarray], Any]
 _STAT_TYPES = {"survival": "Harrell's C-index", "classification": "AUC-ROC", "regression": "RSQ"}
@@ -20,8 +22,12 @@ def stat_type(tree_type: str, function: StatFunction | None) -> str:
     return _STAT_TYPES[tree_type] if function is None else "User-specified function"
 
 
-def harrell_c(ordering: Ordering, weights: Floats, risk: Floats) -> float:
+def harrell_c(
+    ordering: Ordering, weights: Floats, risk: Floats, cells: Ints | None = None
+) -> float:
     """Rows whose risk is NaN are left out."""
+    if cells is not None:
+        return with_ties(partial(harrell_c, ordering, weights), risk, cells)
     ordered_risk = risk[ordering.rows]
     known = ~np.isnan(ordered_risk)
     ranks, distinct = dense_ranks(ordered_risk[known])
@@ -36,7 +42,9 @@ def harrell_c(ordering: Ordering, weights: Floats, risk: Floats) -> float:
     return concordance(pairs)
 
 
-def auc(is_case: np.ndarray, weights: Floats, score: Floats) -> float:
+def auc(is_case: np.ndarray, weights: Floats, score: Floats, cells: Ints | None = None) -> float:
+    if cells is not None:
+        return with_ties(partial(auc, is_case, weights), score, cells)
     ranks, distinct = dense_ranks(score)
     cases = np.bincount(ranks, weights * is_case, len(distinct))
     controls = np.bincount(ranks, weights * ~is_case, len(distinct))
@@ -58,7 +66,9 @@ def _mean_over_classes(
     present = np.flatnonzero(np.bincount(codes))
     if len(present) < 2:
         return math.nan
-    if len(present) == 2 and statistic is auc:  # Both classes have the same AUC.
+    if (
+        len(present) == 2 and getattr(statistic, "func", None) is auc
+    ):  # Both classes have the same AUC.
         present = present[1:]
     return float(np.mean([statistic(codes == k, weights, shares[:, k]) for k in present]))
 
@@ -74,7 +84,12 @@ def _checked(function: StatFunction) -> Callable[..., float]:
 
 
 def score_rows(
-    outcome: Outcome, weights: Floats, rows: Ints, predicted: Floats, function: StatFunction | None
+    outcome: Outcome,
+    weights: Floats,
+    rows: Ints,
+    predicted: Floats,
+    function: StatFunction | None,
+    cells: Ints | None = None,
 ) -> list[float]:
     """Score the predictions of some rows: a value a horizon, or a single one.
 
@@ -82,6 +97,7 @@ def score_rows(
     """
     weights, own = weights[rows], function and _checked(function)
     if isinstance(outcome, Classes):
-        return [_mean_over_classes(own or auc, outcome.codes[rows], weights, predicted)]
+        area = partial(auc, cells=None if cells is None else cells[rows])
+        return [_mean_over_classes(own or area, outcome.codes[rows], weights, predicted)]
     y = outcome.as_matrix()[rows] if isinstance(outcome, Survival) else outcome.values[rows]
     return [(own or r_squared)(y, weights, column) for column in predicted.T]

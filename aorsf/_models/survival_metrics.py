@@ -1,15 +1,16 @@
 """Score predicted risks against outcomes that are censored, truncated or competing."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from aorsf._core.jit import Floats
+from aorsf._core.jit import Floats, Ints
 from aorsf._design import Survival
 from aorsf._models.follow_up import FollowUp, just_after, weight_below
 from aorsf._models.ordering import Ordering, order_for_cause, order_rows
 from aorsf._models.statistics import auc, harrell_c
+from aorsf._models.ties import with_ties
 
 AT_A_HORIZON = ("harrell_c", "uno_c", "auc", "brier", "ipa")
 INTEGRATED = ("integrated_brier", "integrated_ipa")
@@ -56,9 +57,10 @@ class SurvivalScorer:
         weights: Floats,
         cause: int = 0,
         reference: tuple[Survival, Floats] | None = None,
+        cells: Ints | None = None,
     ) -> None:
         self.outcome, self.weights = outcome, weights / weights.sum()
-        self._cause, self._reference = cause, reference
+        self._cause, self._reference, self._cells = cause, reference, cells
         self._entry = np.full(len(weights), -np.inf) if outcome.entry is None else outcome.entry
         self._is_cause = outcome.status == cause + 1
 
@@ -106,9 +108,12 @@ class SurvivalScorer:
         return is_over & self._is_cause, self.weights * factors
 
     def harrell_c(self, risk: Floats, horizon: float) -> float:
-        return harrell_c(self._ordering, self.weights, risk)
+        return harrell_c(self._ordering, self.weights, risk, self._cells)
 
     def uno_c(self, risk: Floats, horizon: float) -> float:
+        return with_ties(partial(self._uno_c, horizon), risk, self._cells)
+
+    def _uno_c(self, horizon: float, risk: Floats) -> float:
         time, factors, weights = self.outcome.time, self._event_factors, self.weights
         cases = self._is_cause & (time < horizon)
         if not cases.any() or self.has_died_out(horizon):
@@ -123,7 +128,7 @@ class SurvivalScorer:
         return float(pairs[0] / pairs[1]) if pairs[1] else math.nan
 
     def auc(self, risk: Floats, horizon: float) -> float:
-        return auc(*self.known_at(horizon), risk)
+        return auc(*self.known_at(horizon), risk, self._cells)
 
     def _briers(self, risk: Floats, horizon: float) -> list[float]:
         """Give the Brier score, and that of predicting the observed risk for everyone."""

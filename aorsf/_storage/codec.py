@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from aorsf._design import Training
 from aorsf._storage.archive import Reader, Writer, require
 from aorsf._storage.hints import field_tests
 from aorsf._storage.records import CLASSES, FIELDS, MissingFunction, record_name
@@ -55,6 +56,7 @@ class Encoder:
         if _is_member(value):
             return {"$": "array", **self._writer.write_array(value)}
         if name := record_name(value.__class__):
+            value = value.shareable() if isinstance(value, Training) else value
             fields = {field: self.encode(getattr(value, field)) for field in FIELDS[name]}
             return {"$": name, "fields": fields}
         for name, kind in KINDS.items():
@@ -94,10 +96,10 @@ class Decoder:
 
     def _record(self, name: str, stored: dict[str, Any]) -> Any:
         tests = field_tests(CLASSES[name], FIELDS[name])
-        if stored.keys() != tests.keys():
-            raise ValueError(f"{name} lacks or adds the fields {sorted(stored.keys() ^ tests)}")
+        if unknown := sorted(stored.keys() - tests.keys()):
+            raise ValueError(f"{name} lacks or adds the fields {unknown}")
         fields = {field: self.decode(node) for field, node in stored.items()}
-        for field, test in tests.items():
-            if not test(fields[field]):
+        for field, value in fields.items():
+            if not tests[field](value):
                 raise ValueError(f"{name}.{field} has the wrong type")
         return self._classes[name](**fields)

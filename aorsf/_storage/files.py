@@ -35,6 +35,7 @@ def _without_rows(fit: _Model) -> _Model:
         raise ValueError("An untrained forest needs its rows. Train it, or save it with data=True.")
     bare = replace(fit, index=pd.RangeIndex(fit.n_obs), in_bag=None)
     detach_data(bare)
+    bare.marks = None
     if isinstance(bare, ObliqueModel):
         bare.pred_oobag = None
     if isinstance(bare, AxisForest):

@@ -147,6 +147,8 @@ def check_model(model: Model) -> None:
     else:
         names = {variable.name for variable in design.variables}
         require(names <= (model.profiles or {}).keys(), "a variable has no description")
+    if model.marks is not None:
+        require_shape("the rows' marks", model.marks, 2, model.n_obs)
     require(model.trees is not None or is_oblique, "there are no trees")
     require(model.in_bag is None or isinstance(model, Forest), "only a forest has bags")
     if model.trees is not None:

@@ -37,9 +37,9 @@ from aorsf._models.random_forest import AxisForest
 from aorsf._models.response import Response
 from aorsf._runtime.threads import Workers
 
-VERSION = 1
+VERSION = 2
 # By version: turns that version's "model" JSON into the next one's.
-MIGRATIONS: dict[int, Callable[[Any], Any]] = {}
+MIGRATIONS: dict[int, Callable[[Any], Any]] = {1: lambda model: model}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class MissingFunction:
         )
 
 
-_MODEL = "design response index training na_action workers horizons trees in_bag profiles"
+_MODEL = "design response index training na_action workers horizons trees in_bag profiles marks"
 _FOREST = f"{_MODEL} seeds importance_type oobag_fun column_shares column_importance"
 _AXIS_FOREST = f"{_FOREST} settings test_rows error_rises is_reweighted"
 _RECORDS: dict[str, tuple[type, str]] = {
@@ -81,7 +81,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "response": (
         Response,
         "tree_type classes n_seen_classes cutoff n_events event_times default_horizon last_time "
-        "n_subjects causes events_by_cause cause baseline has_entry",
+        "n_subjects causes events_by_cause cause baseline has_entry n_dropped n_imputed n_repeats",
     ),
     "workers": (Workers, "n_thread verbose"),
     "profile": (Profile, "grid bounds"),
@@ -103,7 +103,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "training": (
         Training,
         "design x outcome weights index na_action tree_type given_weights source known_names "
-        "offset given_groups subjects",
+        "offset given_groups subjects n_imputed n_repeats n_withheld withheld_gaps",
     ),
     "source": (Source, "index labels arrays in_matrix kinds kept altered originals"),
     "subjects": (Subjects, "codes labels"),
@@ -126,7 +126,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "oob_evaluation": (Evaluation, "stat_values stat_type n_trees"),
     "forest_settings": (
         ForestSettings,
-        "ntree mtry replace sampsize strata nodesize maxnodes cutoff mtry_select_prob seed",
+        "ntree mtry replace sampsize strata nodesize maxnodes cutoff mtry_select_prob seed classwt",
     ),
     "interaction_search": (
         Search,

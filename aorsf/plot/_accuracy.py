@@ -1,5 +1,6 @@
 """Calibration and ROC curves, on rows that the model has not seen."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from aorsf._models.model import Model
 from aorsf._models.ordering import dense_ranks
 from aorsf._models.statistics import auc
 from aorsf._models.survival_metrics import SurvivalScorer
+from aorsf._models.ties import pooled_if_fairer
 from aorsf._runtime.arguments import public, whole_number
 from aorsf.plot import _style as style
 
@@ -24,6 +26,10 @@ class _Curve(NamedTuple):
     is_case: np.ndarray
     weights: Floats
     horizon: float | None = None
+
+    def ranking(self, rows: HeldOut) -> Floats:
+        area = partial(auc, self.is_case, self.weights)
+        return pooled_if_fairer(area, self.predicted, rows.cells)
 
 
 def _curves(rows: HeldOut, pred_horizon: Any, class_: Any, picture: str) -> list[_Curve]:
@@ -56,7 +62,7 @@ def _square(ax: Axes | None, rows: HeldOut, **labels: str) -> Axes:
     if not any(line.get_gid() == "diagonal" for line in ax.lines):
         ax.axline((0, 0), (1, 1), color=style.GREY, linestyle=":", linewidth=1, gid="diagonal")
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal", **labels)
-    response, title = rows.fit.response, "Out of bag" if rows.frame is None else "New data"
+    response, title = rows.fit.response, rows.scored_on.capitalize()
     if response.causes:
         title += f", cause {style.text(response.causes[response.cause])}"
     ax.set_title(title, fontsize="medium")
@@ -78,6 +84,7 @@ def roc(
     weights: Any = None,
     pred_start: Any = None,
     na_action: str | None = None,
+    apparent: bool = False,
     label: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -87,7 +94,7 @@ def roc(
     ----------
     fit : model
         A classification or survival model.
-    new_data, pred_horizon, cause, weights, pred_start, na_action : optional
+    new_data, pred_horizon, cause, weights, pred_start, na_action, apparent : optional
         As in `evaluate`, whose ``"auc"`` is the area under a curve.
     class_ : optional
         One class to draw; by default the second of two, or else all.
@@ -108,10 +115,16 @@ def roc(
     'Out of bag'
     """
     rows = HeldOut.of(
-        fit, new_data, cause=cause, weights=weights, pred_start=pred_start, na_action=na_action
+        fit,
+        new_data,
+        cause=cause,
+        weights=weights,
+        pred_start=pred_start,
+        na_action=na_action,
+        apparent=apparent,
     )
     curves = _curves(rows, pred_horizon, class_, "A ROC curve")
-    areas = [auc(curve.is_case, curve.weights, curve.predicted) for curve in curves]
+    areas = [auc(curve.is_case, curve.weights, curve.predicted, rows.cells) for curve in curves]
     if np.isnan(areas).any():
         label = curves[int(np.isnan(areas).argmax())].label
         raise ValueError(f"A ROC curve needs both cases and controls, and {label} has one kind.")
@@ -122,7 +135,7 @@ def roc(
         ax.set_title("")  # No one title describes both.
     colors = style.colors(len(lines) + len(curves))[len(lines) :]
     for curve, area, color in zip(curves, areas, colors, strict=True):
-        ranks, _ = dense_ranks(-curve.predicted)
+        ranks, _ = dense_ranks(-curve.ranking(rows))
         x, y = (
             np.bincount(ranks + 1, curve.weights * members).cumsum()
             for members in (~curve.is_case, curve.is_case)
@@ -154,6 +167,7 @@ def calibration(
     weights: Any = None,
     pred_start: Any = None,
     na_action: str | None = None,
+    apparent: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the observed against the mean predicted probability, in groups of similar predictions.
@@ -165,7 +179,7 @@ def calibration(
     ----------
     fit : model
         A classification or survival model.
-    new_data, pred_horizon, cause, weights, pred_start, na_action : optional
+    new_data, pred_horizon, cause, weights, pred_start, na_action, apparent : optional
         As in `evaluate`.
     n_bins : int
         How many groups, cut at the quantiles of the predictions.
@@ -186,7 +200,13 @@ def calibration(
     'Observed risk'
     """
     rows = HeldOut.of(
-        fit, new_data, cause=cause, weights=weights, pred_start=pred_start, na_action=na_action
+        fit,
+        new_data,
+        cause=cause,
+        weights=weights,
+        pred_start=pred_start,
+        na_action=na_action,
+        apparent=apparent,
     )
     shares = np.linspace(0, 1, whole_number("n_bins", n_bins, 1, 1000) + 1)[1:-1]
     curves = _curves(rows, pred_horizon, class_, "A calibration curve")
@@ -194,7 +214,8 @@ def calibration(
     ax = _square(ax, rows, xlabel=f"Predicted {quantity}", ylabel=f"Observed {quantity}")
     entries = []
     for k, (curve, color) in enumerate(zip(curves, style.colors(len(curves)), strict=True)):
-        bins = np.searchsorted(np.quantile(curve.predicted, shares), curve.predicted)
+        ranking = curve.ranking(rows)
+        bins = np.searchsorted(np.quantile(ranking, shares), ranking)
         groups = [bins == one for one in np.unique(bins)]
         x = [np.average(curve.predicted[at], weights=rows.weights[at]) for at in groups]
         y = [_observed(rows, curve, at) for at in groups]

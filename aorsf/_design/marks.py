@@ -1,0 +1,70 @@
+"""Reduce each row to one number, to tell which rows are the same."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from aorsf._design.outcome import Outcome
+
+_CACHED_CELLS = 1 << 16
+_LOOSE_BITS = 16  # The last of a float's 52, which a trip through a text file can change.
+_FEWEST_REPEATS, _LEAST_SHARE, _TIMES_CHANCE = 5, 0.02, 3
+_SAMPLED_COLUMNS = 64
+
+
+@lru_cache(maxsize=8)
+def _multipliers(n_columns: int) -> np.ndarray:
+    return np.random.SeedSequence(n_columns).generate_state(n_columns, np.uint64) | np.uint64(1)
+
+
+def _cell_marks(values: np.ndarray) -> np.ndarray:
+    """Every NaN gets one mark, and so do both zeros."""
+    bits = np.fmin(values + 0.0, np.inf).view(np.uint64)
+    bits += 1 << (_LOOSE_BITS - 1)
+    bits >>= _LOOSE_BITS
+    bits ^= bits >> 32  # Whole numbers end in zeros, which a product would keep.
+    return bits
+
+
+def mark_rows(x: np.ndarray) -> np.ndarray:
+    step, multipliers = _CACHED_CELLS // x.shape[1] + 1, _multipliers(x.shape[1])
+    marks = np.empty(len(x), np.uint64)
+    for start in range(0, len(x), step):
+        marks[start : start + step] = _cell_marks(x[start : start + step]) @ multipliers
+    return marks.view(np.int64)
+
+
+def mark_outcomes(outcome: Outcome) -> np.ndarray:
+    columns = [value for value in vars(outcome).values() if isinstance(value, np.ndarray)]
+    return mark_rows(np.array(columns, float).T) * 3  # Unlike that of the same predictors.
+
+
+def count_copies(marks: np.ndarray) -> int:
+    """Count the rows that equal an earlier one."""
+    rising = np.sort(marks)
+    return int(np.count_nonzero(rising[1:] == rising[:-1]))
+
+
+def _count_repeated(marks: np.ndarray) -> int:
+    return int(np.count_nonzero(np.unique(marks, return_counts=True)[1] > 1))
+
+
+def count_unlikely_copies(x: np.ndarray, marks: np.ndarray) -> int:
+    """Count repeated rows, or give 0 if coarse values explain them.
+
+    Rows that agree by chance do so as often when the finest column is shuffled, or when it is
+    moved to its next value. True copies do not.
+    """
+    n_copies = count_copies(marks)
+    if n_copies < max(_FEWEST_REPEATS, _LEAST_SHARE * len(x)):
+        return 0
+    columns = range(0, x.shape[1], -(-x.shape[1] // _SAMPLED_COLUMNS))
+    finest = min(columns, key=lambda j: count_copies(x[:, j]))
+    values, rank = np.unique(x[:, finest], return_inverse=True)
+    by_value = (_cell_marks(values) * _multipliers(x.shape[1])[finest]).view(np.int64)
+    others = marks - by_value[rank]
+    by_chance = max(
+        _count_repeated(others + by_value[np.random.default_rng(0).permutation(rank)]),
+        len(np.intersect1d(marks, others + np.roll(by_value, 1)[rank])),
+    )
+    return n_copies if _count_repeated(marks) > _TIMES_CHANCE * by_chance + _FEWEST_REPEATS else 0
