@@ -13,6 +13,7 @@ FITTERS = {
     "random_forest": lambda *args, **options: aorsf.random_forest(
         *args, ntree=30, seed=1, **options
     ),
+    "irf": lambda *args, **options: aorsf.irf(*args, ntree=30, n_iter=2, seed=1, **options),
     "rpart": lambda *args, **options: aorsf.rpart(*args, seed=1, xval=0, **options),
     "gbm": lambda *args, **options: aorsf.gbm(*args, seed=1, **options),
 }
@@ -46,6 +47,8 @@ SAME_FIT = {
     "string": lambda d: d.astype({"g": "string"}),
     "arrow": lambda d: d.convert_dtypes(dtype_backend="pyarrow"),
     "unused level": lambda d: d.astype({"g": pd.CategoricalDtype(["0", "0.5", "z", "1"])}),
+    "stray spaces": lambda d: d.assign(g=d.g.mask(d.flag, " " + d.g + "\xa0")),
+    "spaced categories": lambda d: d.assign(g=d.g.mask(d.flag, " " + d.g).astype("category")),
     "nullable": lambda d: d.astype({"a": "Float64", "b": "Int64", "flag": "boolean"}),
     "narrow": lambda d: d.astype({"a": "float32", "b": "int8"}),
     "objects": lambda d: d.astype({"a": object}),
@@ -105,6 +108,11 @@ def test_awkward_predictors_still_inform(fit, data, change):
         (lambda d: d.assign(a=d.a.mask(d.b == 0, np.inf)), "y ~ .", "infinite"),
         (lambda d: d.assign(a=np.nan), "y ~ .", "no observed value"),
         (lambda d: d, "Surv(a, b) ~ g", "b == "),
+        (lambda d: d.assign(a=d.a.astype(str).mask(d.b < 6, ".")), "y ~ .", r"apart from '\.'"),
+        (lambda d: d.assign(a=pd.Categorical(d.a.astype(str) + " kg")), "y ~ .", " kg'"),
+        (lambda d: d.assign(y=np.where(d.b, d.flag.map(str), "true")), "y ~ .", "'True', 'true'"),
+        (lambda d: d.reset_index(names="Unnamed: 0"), "y ~ .", "- `Unnamed: 0`"),
+        (lambda d: d, "y ~ a + I(g == 'V')", "no level 'V'"),
     ],
 )
 def test_bad_data_get_a_clear_error(fit, data, change, formula, message):
@@ -145,6 +153,24 @@ def test_new_data(fit, data):
     assert means(model, holed, na_action="pass").equals(whole.mask(data.index == 1))
     filled = means(model, holed.fillna(data.a.mean()))
     assert means(model, holed, na_action="impute_meanmode").equals(filled)
+
+
+@pytest.mark.parametrize("n_seen", [2, 3])
+@pytest.mark.parametrize("ordered", [False, True])
+def test_a_declared_level_with_no_rows_predicts(fit, data, tmp_path, n_seen, ordered):
+    """It is declared first, but in an unordered factor must not pass for the first level."""
+    seen = ["rare", *"uv"[: n_seen - 1]]
+    g = np.where(data.index % 8 == 0, "rare", np.resize(seen[1:], 200))
+    dtype = pd.CategoricalDtype(["none", *seen], ordered)
+    rows = pd.DataFrame({"g": pd.Series(g, dtype=dtype), "y": 10.0 * (g == "rare") + data.b / 90})
+    model, new = fit(rows, "y ~ g"), pd.DataFrame({"g": ["none", *seen]})
+    predicted = means(model, new)
+    assert_array_equal(predicted[1:], means(model, new[1:]))
+    assert predicted[0] == predicted[1] if ordered else predicted[0] < 5 < predicted[1]
+    aorsf.save(model, tmp_path / "fit")
+    assert means(aorsf.load(tmp_path / "fit"), new).equals(predicted)
+    with pytest.raises(ValueError, match="not seen in training: 'new'"):
+        means(model, {"g": ["none", "new"]})
 
 
 def test_missing_outcomes_and_zero_weights_leave_rows_out(fit, data):

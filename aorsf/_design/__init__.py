@@ -2,12 +2,12 @@
 
 from aorsf._design.columns import CodedColumn
 from aorsf._design.design import ROUTE, Design, Encoded
+from aorsf._design.labels import level_position
 from aorsf._design.outcome import Classes, Numeric, Outcome, Survival, as_days, outcome_rows
 from aorsf._design.subjects import Subjects
 from aorsf._design.table import as_frame, data_and_formula, join_outcome, read_inputs
 from aorsf._design.training import KEEP, Style, Training, prepare, revise
 from aorsf._design.variables import Variable
-from aorsf._design.vector import level_position
 
 __all__ = [
     "KEEP",

@@ -1,5 +1,6 @@
 """Lay out the columns of the design matrix, and fill them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from itertools import product
@@ -10,10 +11,13 @@ import numpy as np
 from aorsf._design.evaluation import evaluate
 from aorsf._design.formula import Formula
 from aorsf._design.functions import State
+from aorsf._design.limits import MOST_CROSSED_COLUMNS, check_limit, check_matrix
 from aorsf._design.syntax import deparse
 from aorsf._design.table import Table
 from aorsf._design.vector import Vector, drop_unused_levels
 
+_Margins = set[frozenset[int]] | None  # the model's terms, if any is an interaction
+_Arrays = Mapping[int, np.ndarray]  # by atom
 _CACHED_CELLS = 1 << 16  # a block of rows this large stays in cache while its columns are written
 
 
@@ -55,6 +59,7 @@ def learn_columns(
         )
         labels.append(table.label(node.value) if plain else deparse(node))
     margins = {frozenset(), *map(frozenset, formula.terms)} if len(formula.terms[-1]) > 1 else None
+    _check_size(formula, atoms, labels, margins, dummies)
     columns = []
     for term in formula.terms:
         first = term[0]
@@ -73,17 +78,45 @@ def learn_columns(
         label = ":".join(str(labels[atom]) for atom in term)
         names = dict.fromkeys(name for atom in term for name in formula.atom_names[atom])
         sources = tuple(map(table.label, names))
-        # As in R, a factor drops its first level only if the rest of the term is in the model.
-        choices = [
-            _parts(k, atoms[k], labels[k], margins is None or frozenset(term) - {k} in margins)
-            for k in term
-        ]
+        choices = [_parts(k, atoms[k], labels[k], _drops_first(k, term, margins)) for k in term]
         for chosen in product(*choices):
             chosen_parts = tuple(part for _, part in chosen)
             is_dummy = all(part.coding == "dummy" for part in chosen_parts)
             name = ":".join(str(name) for name, _ in chosen)
             columns.append(CodedColumn(name, label, sources, is_dummy, chosen_parts))
     return atoms, _with_unique_names(columns)
+
+
+def _drops_first(atom: int, term: tuple[int, ...], margins: _Margins) -> bool:
+    """As in R, a factor drops its first level only if the rest of the term is in the model."""
+    return margins is None or frozenset(term) - {atom} in margins
+
+
+def _count_parts(atom: Vector, drop_first: bool) -> int:
+    if atom.levels is None and atom.kind != "logical":
+        return atom.values.size // len(atom.values)
+    return 1 if atom.ordered else max(len(atom.levels or (False, True)) - drop_first, 1)
+
+
+def _check_size(
+    formula: Formula, atoms: list[Vector], labels: list[Any], margins: _Margins, dummies: bool
+) -> None:
+    """Count the columns before laying any out, since crossed factors can make billions."""
+    alone = [_count_parts(atom, True) if dummies or not atom.levels else 1 for atom in atoms]
+    widths = [
+        math.prod(_count_parts(atoms[k], _drops_first(k, term, margins)) for k in term)
+        if term[1:]
+        else alone[term[0]]
+        for term in formula.terms
+    ]
+    remedy = "use fewer terms"
+    if (most := max(widths)) > 1:
+        widest = ":".join(str(labels[k]) for k in formula.terms[widths.index(most)])
+        remedy += f" or levels ({widest} makes {most:,} columns)"
+    if margins is not None:
+        crossed = sum(n for n, term in zip(widths, formula.terms, strict=True) if term[1:])
+        check_limit(crossed, MOST_CROSSED_COLUMNS, "The interactions make {} columns", remedy)
+    check_matrix(len(atoms[0].values), sum(widths), f"Use fewer rows, or {remedy}.")
 
 
 def _parts(position: int, atom: Vector, label: Any, drop_first: bool) -> list[tuple[Any, Part]]:
@@ -118,29 +151,37 @@ def _with_unique_names(columns: list[CodedColumn]) -> tuple[CodedColumn, ...]:
     return tuple(columns)
 
 
-def _part_values(atoms: Mapping[int, np.ndarray], part: Part) -> np.ndarray:
+def _part_values(atoms: _Arrays, part: Part, shares: _Arrays) -> np.ndarray:
     values = atoms[part.atom]
     if part.coding == "values":
         return values
     if part.coding == "dummy":
-        return values == part.which
+        if (of_levels := shares.get(part.atom)) is None:
+            return values == part.which
+        return np.where(values == len(of_levels), of_levels[part.which], values == part.which)
     return values + 1 if part.coding == "codes" else values[:, part.which]
 
 
-def _column_values(atoms: Mapping[int, np.ndarray], column: CodedColumn) -> np.ndarray:
+def _column_values(atoms: _Arrays, column: CodedColumn, shares: _Arrays) -> np.ndarray:
     if len(column.parts) == 1:
-        return _part_values(atoms, column.parts[0])
+        return _part_values(atoms, column.parts[0], shares)
     with np.errstate(all="ignore"):
-        values = reduce(np.multiply, [_part_values(atoms, part) for part in column.parts])
+        values = reduce(np.multiply, [_part_values(atoms, part, shares) for part in column.parts])
     if np.isinf(values).any():
         raise ValueError(f"{column.name} is too large to represent; rescale its variables.")
     gaps = [np.isnan(atoms[part.atom]) for part in column.parts if part.coding == "dummy"]
     return np.where(np.any(gaps, axis=0), np.nan, values) if gaps else values
 
 
-def build_matrix(atoms: Mapping[int, np.ndarray], columns: Sequence[CodedColumn]) -> np.ndarray:
-    """Write the coded columns into a new C-ordered matrix, a cache-sized block at a time."""
-    sources = [_column_values(atoms, column) for column in columns]
+def build_matrix(
+    atoms: _Arrays, columns: Sequence[CodedColumn], shares: _Arrays | None = None
+) -> np.ndarray:
+    """Write the coded columns into a new C-ordered matrix, a cache-sized block at a time.
+
+    `shares` are the values of a factor's dummies in the rows whose code is past its levels.
+    """
+    shares = shares or {}
+    sources = [_column_values(atoms, column, shares) for column in columns]
     x = np.empty((len(sources[0]), len(sources)))
     step = max(512, _CACHED_CELLS // len(sources))
     for start in range(0, len(x), step):

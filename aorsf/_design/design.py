@@ -11,11 +11,13 @@ from aorsf._design.columns import CodedColumn, build_matrix
 from aorsf._design.evaluation import evaluate
 from aorsf._design.formula import Formula
 from aorsf._design.functions import State
+from aorsf._design.limits import check_matrix
 from aorsf._design.missing import Missing, complete_rows, find_missing, missing_error, needed_by
 from aorsf._design.outcome import Outcome, OutcomeCoding, read_times, replay_outcome
 from aorsf._design.subjects import Subjects, read_subjects
 from aorsf._design.syntax import Node, deparse, names_in
 from aorsf._design.table import Table
+from aorsf._design.unused_levels import code_unused_levels
 from aorsf._design.variables import Variable
 from aorsf._design.vector import Vector, as_numeric, with_levels
 from aorsf._runtime.arguments import choice, listing, nearest
@@ -63,7 +65,7 @@ class Design:
             and (block := table.finite_block(self.parsed.predictor_names)) is not None
         ):
             return Encoded(block, index, None)
-        vectors = table.read(self.parsed.predictor_names)
+        vectors = self.read(table, self.parsed.predictor_names)
         complete, gaps = np.ones(len(index), dtype=bool), {}
         if na_action in ("impute_meanmode", ROUTE):
             gaps = find_missing(vectors)
@@ -78,6 +80,12 @@ class Design:
             return Encoded(x, index, complete)
         return Encoded(x, index if len(x) == len(index) else index[complete], None)
 
+    def read(self, table: Table, names: Sequence[str]) -> dict[str, Vector]:
+        """Read columns of new rows, leaving alone the labels that are the model's own."""
+        known = dict.fromkeys(self.parsed.outcome_names, self.outcome_coding.levels)
+        known |= {str(one.name): one.levels for one in self.variables if one.levels}
+        return table.read(names, known)
+
     def _missing(self, expressions: Iterable[Node], vectors: Mapping[str, Vector]) -> Missing:
         def value_of(node: Node, inputs: dict[str, Vector]) -> Vector:
             return evaluate(node, self.conform(inputs), self.states)
@@ -86,7 +94,7 @@ class Design:
 
     def complete_rows(self, table: Table) -> np.ndarray:
         """Mark the rows that have an outcome and every term."""
-        vectors = table.read(self.parsed.all_names)
+        vectors = self.read(table, self.parsed.all_names)
         missing = self._missing((*self.parsed.essentials, *self.parsed.atoms), vectors)
         return complete_rows(missing) if missing else np.ones(len(table.frame), dtype=bool)
 
@@ -100,7 +108,7 @@ class Design:
 
     def encode_outcome(self, new_data: Any) -> Outcome:
         """Code the outcome of new rows with the training data's status coding and classes."""
-        vectors = Table(new_data, "new_data").read(self.parsed.outcome_names)
+        vectors = self.read(Table(new_data, "new_data"), self.parsed.outcome_names)
         if missing := self._missing(self.parsed.outcome, vectors):
             raise missing_error(missing, "drop the rows that have no outcome")
         return replay_outcome(self.parsed, self.conform(vectors), self.states, self.outcome_coding)
@@ -135,7 +143,7 @@ class Design:
             raise ValueError(
                 f"The model has no predictor {listing(unknown)}.{nearest(unknown[0], known)}"
             )
-        vectors = table.read(table.names)
+        vectors = self.read(table, table.names)
         if missing := find_missing(vectors):
             raise missing_error(missing, "a grid must be complete")
         given = {self.variables[known.index(name)].name for name in vectors}
@@ -147,10 +155,12 @@ class Design:
 
     def conform_column(self, name: Any, values: pd.Series) -> np.ndarray:
         """Give one variable's values as numbers, or as positions among its training levels."""
-        vectors = Table(values.to_frame(name), "pred_spec").read([str(name)])
+        vectors = self.read(Table(values.to_frame(name), "pred_spec"), [str(name)])
         if missing := find_missing(vectors):
             raise missing_error(missing, "a grid must be complete")
-        return self.conform(vectors)[str(name)].values
+        variable = self.variables[self.parsed.predictor_names.index(str(name))]
+        # The model knows nothing of the effect of a level that had no rows.
+        return variable._replace(declared=()).conform(vectors[str(name)]).values
 
     def conform(
         self, vectors: Mapping[str, Vector], impute: Iterable[str] = ()
@@ -168,17 +178,21 @@ class Design:
         return result
 
     def _matrix(self, vectors: Mapping[str, Vector], columns: Sequence[CodedColumn]) -> np.ndarray:
-        if not len(next(iter(vectors.values())).values):
+        if not (n_rows := len(next(iter(vectors.values())).values)):
             return np.empty((0, len(columns)))
-        atoms = {}
+        check_matrix(n_rows, len(columns), "Pass fewer rows at a time.")
+        atoms, shares = {}, {}
+        declaring = {str(one.name): one for one in self.variables if one.declared}
         for position in {part.atom for column in columns for part in column.parts}:
             node, levels = self.parsed.atoms[position], self.atom_levels[position]
             atom = evaluate(node, vectors, self.states)
-            known = levels is None or node.kind == "name"
-            atoms[position] = (
-                atom.values if known else with_levels(atom, levels or (), deparse(node))
-            )
-        return build_matrix(atoms, columns)
+            if levels is None or atom.levels == levels:
+                atoms[position] = atom.values
+            elif sources := [declaring[name] for name in names_in(node) if name in declaring]:
+                atoms[position], shares[position] = code_unused_levels(atom, levels, sources, node)
+            else:
+                atoms[position] = with_levels(atom, levels, deparse(node))
+        return build_matrix(atoms, columns, shares)
 
 
 def sum_offsets(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from aorsf._design.functions import FACTOR_MAKERS, FUNCTIONS, OPERATORS, STATEFUL, SUMMARIES, State
+from aorsf._design.labels import clean_label
 from aorsf._design.syntax import Node, deparse, names_in, quote
 from aorsf._design.vector import (
     Vector,
@@ -23,9 +24,9 @@ def evaluate(node: Node, vectors: Mapping[str, Vector], states: dict[str, State]
         return vectors[node.value]
     with np.errstate(all="ignore"):
         try:
-            result = _compute(node, vectors, states)
+            result = _compute(node, vectors, states, is_whole=True)
         except ValueError as error:
-            raise ValueError(f"Cannot compute {deparse(node)}: {error}.") from None
+            raise ValueError(f"Cannot compute {deparse(node)}: {str(error).rstrip('.')}.") from None
     n_rows = len(next(iter(vectors.values())).values)
     if len(result.values) != n_rows:
         raise ValueError(f"{deparse(node)} must give one value for each row.")
@@ -81,12 +82,14 @@ def _column(name: str, vector: Vector, states: dict[str, State]) -> Vector:
     return vector._replace(values=np.ascontiguousarray(vector.values))
 
 
-def _compute(node: Node, vectors: Mapping[str, Vector], states: dict[str, State]) -> Vector:
+def _compute(
+    node: Node, vectors: Mapping[str, Vector], states: dict[str, State], is_whole: bool = False
+) -> Vector:
     if node.kind == "name":
         return _column(node.value, vectors[node.value], states)
     if node.kind == "constant":
         if isinstance(node.value, str):
-            return Vector(np.zeros(1), "factor", (node.value,))
+            return Vector(np.zeros(1), "factor", (clean_label(node.value),))
         kind = {bool: "logical", int: "integer"}.get(type(node.value), "number")
         return Vector(np.array([float(node.value)]), kind)
     args = [_compute(arg, vectors, states) for arg in node.args]
@@ -102,5 +105,6 @@ def _compute(node: Node, vectors: Mapping[str, Vector], states: dict[str, State]
     result = FUNCTIONS[node.value](*args, **keywords)
     if node.value in FACTOR_MAKERS:  # codes must not depend on which values a batch holds
         levels = tuple(states.setdefault(deparse(node), {"levels": list(result.levels)})["levels"])
-        return result._replace(values=with_levels(result, levels, deparse(node)), levels=levels)
+        if not is_whole:  # The design matches a whole term's levels, and allows the declared ones.
+            return result._replace(values=with_levels(result, levels, deparse(node)), levels=levels)
     return result

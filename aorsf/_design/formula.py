@@ -5,7 +5,16 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from aorsf._design.functions import COARSENERS, FACTOR_MAKERS, check_allowed
-from aorsf._design.syntax import Node, deparse, names_in, parse, split_sides, tokenize, walk
+from aorsf._design.syntax import (
+    Node,
+    check_depth,
+    deparse,
+    names_in,
+    parse,
+    split_sides,
+    tokenize,
+    walk,
+)
 from aorsf._design.terms import Term, expand_terms
 from aorsf._runtime.arguments import listing, nearest
 
@@ -85,6 +94,8 @@ def _assemble(
     if not left or not right:
         raise ValueError(f"The formula {text!r} needs both sides, as in 'y ~ a + b' or 'y ~ .'.")
     left_tree, right_tree = parse(left), parse(right)
+    check_depth(left_tree, holds_terms=False)
+    check_depth(right_tree, holds_terms=True)
     outcome, censored = _outcome_parts(left_tree), dict(left_tree.keywords).get("censored")
     if censored is not None and censored.kind != "constant":
         raise ValueError("censored must be a number, or a word in quotes: Surv(t, e, censored=0).")

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from aorsf._design.labels import level_positions
+from aorsf._design.limits import MOST_DEGREE, MOST_SPLINE_COLUMNS, check_limit, check_matrix
 from aorsf._design.syntax import Node, deparse, walk
 from aorsf._design.vector import (
     Vector,
     as_factor,
     drop_unused_levels,
-    level_positions,
     used_levels,
 )
 from aorsf._runtime.arguments import listing, nearest
@@ -162,12 +163,21 @@ def _scale(
     return Vector(np.asarray(_learn(transform, state, x, **settings)))
 
 
+def _check_basis(x: Vector, degree: float, n_columns: float) -> None:
+    check_limit(degree, MOST_DEGREE, "the degree is {}", "lower it")
+    check_limit(n_columns, MOST_SPLINE_COLUMNS, "df is {}", "lower it")
+    if not (degree >= 0 and n_columns >= 0):
+        raise ValueError("degree and df must not be negative or undefined")
+    check_matrix(len(x.values), int(n_columns), "Lower degree or df.")
+
+
 def _poly(
     state: State, x: Vector, degree: Vector | None = None, raw: Vector | None = None
 ) -> Vector:
     from formulaic.transforms import poly
 
     order = _setting(degree, 1)
+    _check_basis(x, order, order)
     if not state and (order % 1 or not 1 <= order < len(np.unique(x.values))):
         raise ValueError("the degree must be a whole number below the number of distinct values")
 
@@ -181,8 +191,10 @@ def _b_spline(
 ) -> Vector:
     from formulaic.transforms import basis_spline
 
-    order = int(_setting(degree, 3))
-    settings = {"df": int(_setting(df, order)), "degree": order, "extrapolation": "extend"}
+    order = _setting(degree, 3)
+    n_columns = _setting(df, order)
+    _check_basis(x, order, n_columns)
+    settings = {"df": int(n_columns), "degree": int(order), "extrapolation": "extend"}
     return Vector(np.column_stack(list(_learn(basis_spline, state, x, **settings).values())))
 
 

@@ -12,16 +12,20 @@ import pandas as pd
 from aorsf._design.evaluation import evaluate
 from aorsf._design.formula import Formula
 from aorsf._design.functions import State
+from aorsf._design.guards import (
+    check_comparisons,
+    check_factor,
+    check_outcome_labels,
+    looks_like_identifier,
+)
+from aorsf._design.labels import as_number, level_position
+from aorsf._design.limits import MOST_CLASSES, check_limit
 from aorsf._design.syntax import Node, deparse
 from aorsf._design.table import to_days
 from aorsf._design.vector import (
     Vector,
-    as_number,
     as_numeric,
-    check_text,
     drop_unused_levels,
-    level_position,
-    looks_like_identifier,
     used_levels,
     with_levels,
 )
@@ -97,6 +101,7 @@ def as_days(values: Any) -> np.ndarray:
 def learn_outcome(
     formula: Formula, vectors: Mapping[str, Vector], states: dict[str, State], tree_type: str | None
 ) -> tuple[OutcomeCoding, Outcome]:
+    _check_labels(formula.outcome, vectors)
     parts = _evaluate_parts(formula, vectors, states)
     if tree_type is not None:
         choice("tree_type", tree_type, ("survival", "classification", "regression"))
@@ -111,6 +116,13 @@ def learn_outcome(
         coding = OutcomeCoding("survival", _censored_code(formula.outcome, *parts[:2]))
     else:
         coding = _single_coding(parts[0], formula.outcome_text, tree_type)
+    if len(coding.levels) > MOST_CLASSES:
+        check_limit(
+            len(used_levels(parts[len(parts) > 1])),
+            MOST_CLASSES,
+            f"The outcome {formula.outcome_text} has {{}} classes",
+            "merge the rare ones or, if it is a measurement, convert it to numbers",
+        )
     outcome = _code(formula, coding, parts)
     if isinstance(outcome, Survival):
         if not outcome.status.any():
@@ -118,6 +130,15 @@ def learn_outcome(
         if outcome.status.all() and np.ptp(outcome.time) == 0:
             raise ValueError(f"{outcome.name} is constant: every row has an event at one time.")
     return coding, outcome
+
+
+def _check_labels(outcome: tuple[Node, ...], vectors: Mapping[str, Vector]) -> None:
+    labelled = outcome[len(outcome) > 1]  # the status, or the only part
+    if len(outcome) == 1 and labelled.kind == "name" and vectors[labelled.value].levels:
+        used = drop_unused_levels(vectors[labelled.value])
+        check_factor(used, labelled.value, "choose another outcome")
+    check_outcome_labels(labelled, vectors)
+    check_comparisons(outcome, vectors)
 
 
 def replay_outcome(
@@ -181,7 +202,6 @@ def _single_coding(vector: Vector, name: str, tree_type: str | None) -> OutcomeC
             )
         if vector.kind == "text":
             vector = drop_unused_levels(vector)
-            check_text(vector, name, "choose another outcome")
         return OutcomeCoding("classification", levels=vector.levels or (), ordered=vector.ordered)
     two_values = ((vector.values == low) | (vector.values == high)).all()
     if tree_type == "regression" or (tree_type is None and not two_values):

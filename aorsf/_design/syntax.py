@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from aorsf._design.limits import MOST_BRACKETS, MOST_CHAINED, check_limit
+
 
 class Node(NamedTuple):
     """A column "name", a "constant", the "dot", an "operator" or a function "call"."""
@@ -44,6 +46,7 @@ _BINARY = {
     ":": 8,
     "^": 10,
 }
+_TERM_OPERATORS = ("+", "-", "(", ":", "*", "/", "^", "%in%")
 _UNARY = {"!": 3, "-": 9, "+": 9}
 
 
@@ -71,7 +74,7 @@ def parse(text: str) -> Node:
 
 class _Parser:
     def __init__(self, text: str) -> None:
-        self.text = text
+        self.text, self.depth = text, 0
         self.ahead = [Token("end", "", len(text)), *reversed(tokenize(text))]
 
     def accept(self, text: str) -> bool:
@@ -92,11 +95,18 @@ class _Parser:
         )
 
     def expression(self, tighter_than: int = 0) -> Node:
+        if self.depth > MOST_BRACKETS:
+            raise ValueError(
+                f"The formula nests brackets, calls or signs beyond the limit of {MOST_BRACKETS}; "
+                "compute that part as a column of the data."
+            )
+        self.depth += 1
         left = self.operand()
         while _BINARY.get(self.ahead[-1].text, 0) > tighter_than:
             symbol = self.ahead.pop().text
             right = self.expression(_BINARY[symbol] - (symbol == "^"))  # ^ groups to the right
             left = Node("operator", symbol, (left, right))
+        self.depth -= 1
         return left
 
     def operand(self) -> Node:
@@ -137,6 +147,20 @@ class _Parser:
             else:
                 args.append(self.expression())
         return Node("call", function, tuple(args), tuple(keywords))
+
+
+def check_depth(tree: Node, holds_terms: bool) -> None:
+    """Refuse long chains of operators. A sum of terms is unrolled, so it may have any length."""
+    pending, deepest = [(tree, 0, holds_terms)], 0
+    while pending:
+        node, depth, in_terms = pending.pop()
+        deepest = max(deepest, depth)
+        in_terms = in_terms and node.kind == "operator" and node.value in _TERM_OPERATORS
+        is_free = in_terms and node.value in "+-"
+        below = (*node.args, *(value for _, value in node.keywords))
+        pending += [(part, depth + (not is_free), in_terms) for part in below]
+    subject = "The formula chains {} operations in one expression"
+    check_limit(deepest, MOST_CHAINED, subject, "compute it as a column of the data")
 
 
 def quote(name: Any) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from aorsf._design.syntax import quote
-from aorsf._design.vector import Vector
+from aorsf._design.vector import Vector, with_clean_levels
 from aorsf._runtime.arguments import listing, nearest
 
 _NUMERIC_KINDS = {"f": "number", "i": "integer", "u": "integer", "b": "logical"}
@@ -17,6 +17,7 @@ _NUMERIC_OBJECTS = {
     "boolean": "logical",
     **dict.fromkeys(["floating", "mixed-integer-float", "decimal", "empty"], "number"),
 }
+_NO_NUMPY_COLUMN = ("Struct", "Array", "List", "Int128", "UInt128")  # types of polars
 # Up to this many rows, one copy of all numeric columns is cheaper than a Series for each.
 _BULK_READ_ROWS = 4096
 _COMPARED_COLUMNS = 9
@@ -121,6 +122,8 @@ def _from_polars(column: Any) -> Any:
     dtype = type(column.dtype).__name__
     if dtype == "Enum":
         return pd.Categorical(column.to_list(), categories=column.dtype.categories.to_list())
+    if dtype in _NO_NUMPY_COLUMN:
+        return np.fromiter(column.to_list(), object, len(column))
     return pd.Categorical(column.to_list()) if dtype == "Categorical" else column.to_numpy()
 
 
@@ -188,9 +191,15 @@ class Table:
         values = np.array(block.to_numpy(np.float64), order="C")
         return values if np.isfinite(values).all() else None
 
-    def read(self, names: Sequence[str]) -> dict[str, Vector]:
-        """Return the named columns. They may share the frame's memory: never write to them."""
+    def read(
+        self, names: Sequence[str], known: Mapping[str, tuple[Any, ...]] | None = None
+    ) -> dict[str, Vector]:
+        """Return the named columns, with clean labels or else a model's `known` levels.
+
+        They may share the frame's memory: never write to them.
+        """
         self.require(names)
+        known = known or {}
         kinds = self.numeric_kinds(names)
         if len(self.frame) <= _BULK_READ_ROWS and len(kinds) > 4:
             block = self.frame.take([self.positions[name] for name in kinds], axis=1)
@@ -200,7 +209,7 @@ class Table:
         return {
             name: Vector(arrays[name], kinds[name])
             if name in kinds
-            else read_array(self.array(name), name)
+            else with_clean_levels(read_array(self.array(name), name), known.get(name, ()))
             for name in names
         }
 

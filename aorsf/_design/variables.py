@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aorsf._design.formula import Formula, matched_names
+from aorsf._design.guards import check_comparisons, check_factor, check_row_numbers, warn_of_case
 from aorsf._design.missing import Missing
 from aorsf._design.syntax import quote
 from aorsf._design.table import Table
@@ -12,7 +13,6 @@ from aorsf._design.vector import (
     Vector,
     as_factor,
     as_numeric,
-    check_text,
     drop_unused_levels,
     with_levels,
 )
@@ -28,12 +28,22 @@ class Variable(NamedTuple):
     ordered: bool
     fill: Any
     kind: str
+    # Both are empty unless a declared level had no training rows.
+    declared: tuple[Any, ...] = ()
+    shares: tuple[float, ...] = ()  # of the training weight, for each of `levels`
 
     def conform(self, vector: Vector) -> Vector:
-        """Bring a column of new data to the type and levels that it had in training."""
+        """Bring a column of new data to the type and levels that it had in training.
+
+        If it holds declared levels that had no training rows, they follow the others.
+        """
         if self.levels is not None:
-            codes = with_levels(vector, self.levels, self.name)
-            return Vector(codes, self.kind, self.levels, self.ordered)
+            levels = (
+                tuple(dict.fromkeys(self.levels + self.declared)) if self.declared else self.levels
+            )
+            codes = with_levels(vector, levels, self.name)
+            has_unused = self.declared and (codes >= len(self.levels)).any()
+            return Vector(codes, self.kind, levels if has_unused else self.levels, self.ordered)
         return Vector(as_numeric(vector, self.name).values, self.kind)
 
     def impute(self, vector: Vector) -> Vector:
@@ -49,15 +59,20 @@ def learn_variables(
     weights: np.ndarray,
 ) -> tuple[Variable, ...]:
     """Describe each predictor, and replace it in `vectors` by its tidied form."""
+    check_row_numbers(formula)
+    check_comparisons(formula.atoms + formula.offsets, vectors)
     uneven = None if weights.min() == weights.max() else weights
     named_directly = {atom.value for atom in formula.atoms if atom.kind == "name"}
-    tested, variables = matched_names(formula), []
+    tested, variables, spellings = matched_names(formula), [], {}
     crossed = {name for t in formula.terms if t[1:] for k in t for name in formula.atom_names[k]}
     with np.errstate(over="ignore"):
         for name in formula.predictor_names:
-            vector = drop_unused_levels(vectors[name])
-            if vector.kind == "text" and name in named_directly:
-                check_text(vector, name, f"leave it out with '- {quote(name)}'")
+            given = vectors[name]
+            vector = drop_unused_levels(given)
+            if vector.levels and name in named_directly:
+                check_factor(vector, name, f"leave it out with '- {quote(name)}'")
+            if vector.levels and name not in formula.discrete_names:
+                spellings[name] = vector.levels
             is_factor = vector.levels is not None or name in formula.discrete_names
             # A mean would equal none of the values that a term looks for.
             is_matched = name in tested or (name in crossed and vector.kind == "logical")
@@ -67,8 +82,13 @@ def learn_variables(
             else:
                 fill = _mean(vector.values, uneven, missing.get(name))
             variable = Variable(table.label(name), vector.levels, vector.ordered, fill, vector.kind)
+            if vector is not given and given.kind == "factor":
+                totals = vector.level_counts(uneven)
+                shares = tuple((totals / totals.sum()).tolist())
+                variable = variable._replace(declared=given.levels or (), shares=shares)
             vectors[name] = vector
             variables.append(variable)
+    warn_of_case(spellings)
     return tuple(variables)
 
 

@@ -1,18 +1,13 @@
 """One column as floats, and what can be done with the levels of a factor."""
 
 import math
-import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from aorsf._design.syntax import quote
+from aorsf._design.labels import as_number, clean_label, level_positions
 from aorsf._runtime.arguments import listing, nearest
-
-_TRUTH = {"true": 1.0, "false": 0.0}
-_MAX_NUMERIC_TEXT_LEVELS = 20
-_DAMAGED_NUMBER = re.compile(r"[<>=≤≥~$€£\s]*[-+]?[\d.,]*\d[\d.,]*\s*%?")
 
 
 class Vector(NamedTuple):
@@ -44,12 +39,29 @@ def all_finite(values: np.ndarray) -> bool:
     return math.isfinite(np.add.reduce(values)) or bool(np.isfinite(values).all())
 
 
-def as_number(label: Any) -> float:
-    """Return the number that a label spells, or NaN."""
-    try:
-        return float(label)
-    except (TypeError, ValueError):
-        return _TRUTH.get(str(label).lower(), math.nan)
+def with_clean_levels(vector: Vector, known: tuple[Any, ...] = ()) -> Vector:
+    """Merge the labels that clean to the same, and make blank ones missing.
+
+    A model's `known` levels stay as they are: it may have been saved with unclean ones.
+    """
+    given = vector.levels
+    if (
+        given is None
+        or given == known
+        or (tuple(map(clean_label, given)) == given and "" not in given)
+    ):
+        return vector
+    kept = set(known)
+    labels = [label if label in kept else clean_label(label) for label in given]
+    # A stray spelling joins the clean one at its place in the declared order.
+    clean = {old for old, new in zip(given, labels, strict=True) if old == new}
+    places = (new for old, new in zip(given, labels, strict=True) if old == new or new not in clean)
+    levels = [label for label in dict.fromkeys(places) if label != "" or label in kept]
+    if not vector.ordered and list(given) == sorted(given, key=str):  # as astype("category") does
+        levels.sort(key=str)
+    positions = {level: position for position, level in enumerate(levels)}
+    values = vector.look_up([positions.get(label, math.nan) for label in labels])
+    return vector._replace(values=values, levels=tuple(levels))
 
 
 def as_factor(vector: Vector) -> Vector:
@@ -87,35 +99,6 @@ def used_levels(vector: Vector) -> tuple[Any, ...]:
     return drop_unused_levels(as_factor(vector)).levels or ()
 
 
-def level_positions(labels: Sequence[Any], levels: Sequence[Any]) -> np.ndarray:
-    """Find each label among `levels`, or give NaN. The number 1.0 matches the text "1"."""
-    exact = {level: position for position, level in enumerate(levels)}
-    return np.array(
-        [exact[label] if label in exact else _position_by_value(label, levels) for label in labels],
-        dtype=np.float64,
-    )
-
-
-def _position_by_value(label: Any, levels: Sequence[Any]) -> float:
-    number = as_number(label)
-    matches = [
-        position
-        for position, level in enumerate(levels)
-        if isinstance(level, str) != isinstance(label, str)
-        and (as_number(level) == number or str(level) == str(label))
-    ]
-    return matches[0] if len(matches) == 1 else math.nan
-
-
-def level_position(argument: str, label: Any, levels: tuple[Any, ...]) -> int:
-    position = level_positions((label,), levels)[0] if isinstance(label, Hashable) else math.nan
-    if math.isnan(position):
-        raise ValueError(
-            f"{argument} must be one of {listing(levels)}, not {label!r}.{nearest(label, levels)}"
-        )
-    return int(position)
-
-
 def with_levels(vector: Vector, levels: tuple[Any, ...], name: Any) -> np.ndarray:
     """Return each row's position in the training `levels`, matching by label."""
     if vector.levels == levels:
@@ -130,29 +113,3 @@ def with_levels(vector: Vector, levels: tuple[Any, ...], name: Any) -> np.ndarra
             f"Recode or drop those rows; the known levels are {listing(levels)}.{hint}"
         )
     return vector.look_up(positions)
-
-
-def looks_like_identifier(n_distinct: int, n_rows: float) -> bool:
-    return n_distinct > 10 and n_distinct > 0.9 * n_rows
-
-
-def check_text(vector: Vector, name: Any, remedy: str) -> None:
-    """Refuse text that is unlikely to be meant as a factor: damaged numbers and identifiers."""
-    levels, counts = vector.levels or (), vector.level_counts()
-    numeric = np.array(
-        [math.isfinite(as_number(level)) and level.lower() not in _TRUTH for level in levels]
-    )
-    damaged = np.array([bool(_DAMAGED_NUMBER.fullmatch(level)) for level in levels])
-    mostly_numbers = counts[numeric | damaged].sum() > counts.sum() / 2
-    if mostly_numbers and (not numeric.all() or len(levels) > _MAX_NUMERIC_TEXT_LEVELS):
-        odd = [levels[position] for position in np.flatnonzero(~numeric)]
-        found = f"mostly numbers, apart from {listing(odd)}" if odd else "all numbers"
-        raise ValueError(
-            f"{name!r} is text that is {found}. Convert it with pd.to_numeric, "
-            f"write factor({quote(name)}) if these are categories, or {remedy}."
-        )
-    if looks_like_identifier(len(levels), counts.sum()):
-        raise ValueError(
-            f"{name!r} is text with a new value in nearly every row ({listing(levels, 3)}), "
-            f"like an identifier; {remedy}."
-        )

@@ -96,7 +96,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
         "discrete_names offsets",
     ),
     "expression": (Node, "kind value args keywords"),
-    "variable": (Variable, "name levels ordered fill kind"),
+    "variable": (Variable, "name levels ordered fill kind declared shares"),
     "column": (CodedColumn, "name term variables is_dummy parts levels"),
     "part": (Part, "atom coding which"),
     "outcome_coding": (OutcomeCoding, "tree_type censored levels ordered"),

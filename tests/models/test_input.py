@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import GridSearchCV
 
 import aorsf
 from aorsf import orsf, orsf_control
+from aorsf.sklearn import ObliqueForestRegressor
 from tests.support import FORMULAS, PBC, fit_task, oob_stat, simulate
 
 every_tree_type = pytest.mark.parametrize("tree_type", FORMULAS)
@@ -83,6 +85,19 @@ def test_a_declared_class_with_no_rows():
     assert (fit.predict(data)["Emperor"] == 0).all()
     assert oob_stat(fit) > 0.99
     assert fit.importance.index[0] == "bill_length_mm"
+
+
+def test_one_rare_level_does_not_spoil_a_grid_search():
+    data = simulate("regression", 120)
+    x = data.drop(columns="y").assign(g=pd.Categorical(["rare", *"ab" * 59, "a"]))
+    estimator = ObliqueForestRegressor(n_tree=20, random_state=1)
+    search = GridSearchCV(estimator, {"mtry": [2, 3]}, cv=3).fit(x, data.y)
+    assert (search.cv_results_["mean_test_score"] > 0.2).all()
+
+
+def test_pred_spec_is_cleaned_like_the_data():
+    fit = orsf(aorsf.penguins, "body_mass_g ~ .", n_tree=10)
+    assert fit.orsf_pd_oob({"sex": [" male "]}).equals(fit.orsf_pd_oob({"sex": ["male"]}))
 
 
 def test_a_comparison_in_the_outcome_is_evaluated():
