@@ -11,7 +11,7 @@ import numpy as np
 from aorsf._design.evaluation import evaluate
 from aorsf._design.formula import Formula
 from aorsf._design.functions import State
-from aorsf._design.limits import MOST_CROSSED_COLUMNS, check_limit, check_matrix
+from aorsf._design.limits import FEW_CELLS, MOST_CROSSED_COLUMNS, check_limit, check_matrix
 from aorsf._design.syntax import deparse
 from aorsf._design.table import Table
 from aorsf._design.vector import Vector, drop_unused_levels
@@ -102,11 +102,12 @@ def _check_size(
     formula: Formula, atoms: list[Vector], labels: list[Any], margins: _Margins, dummies: bool
 ) -> None:
     """Count the columns before laying any out, since crossed factors can make billions."""
-    alone = [_count_parts(atom, True) if dummies or not atom.levels else 1 for atom in atoms]
+    if margins is None and sum(a.values.size * len(a.levels or [0]) for a in atoms) < FEW_CELLS:
+        return
     widths = [
         math.prod(_count_parts(atoms[k], _drops_first(k, term, margins)) for k in term)
-        if term[1:]
-        else alone[term[0]]
+        if dummies or term[1:] or not atoms[term[0]].levels
+        else 1
         for term in formula.terms
     ]
     remedy = "use fewer terms"

@@ -37,8 +37,6 @@ def looks_like_identifier(n_distinct: int, n_rows: float) -> bool:
 def _measurements_in(vector: Vector) -> str:
     """Describe levels that are mostly measurements. Rows do not count: most may say "."."""
     labels = list(map(str, vector.levels or ()))
-    if len(labels) <= _FEW_CODES and "," not in (joined := "".join(labels)) and "." not in joined:
-        return ""
     numerals = [label for label in labels if _NUMERAL.fullmatch(label)]
     if len(numerals) == len(labels):
         are_codes = vector.kind == "factor" and all(float(n).is_integer() for n in numerals)
@@ -58,7 +56,8 @@ def _measurements_in(vector: Vector) -> str:
 def check_factor(vector: Vector, name: Any, remedy: str) -> None:
     """Refuse measurements and identifiers among used levels. An order shows that they are meant."""
     levels = vector.levels or ()
-    if vector.ordered:
+    # Most factors end here: a few levels are suspect only if two have decimals.
+    if vector.ordered or (len(levels) <= _FEW_CODES and len(_DECIMALS.findall(str(levels))) < 2):
         return
     holds = "is text that is" if vector.kind == "text" else "has categories that are"
     if found := _measurements_in(vector):
@@ -66,7 +65,7 @@ def check_factor(vector: Vector, name: Any, remedy: str) -> None:
             f"{name!r} {holds} {found}. Convert it to numbers, as with pd.to_numeric, "
             f"write factor({quote(name)}) if these are categories, or {remedy}."
         )
-    if len(levels) > _FEW_CODES and looks_like_identifier(len(levels), vector.level_counts().sum()):
+    if looks_like_identifier(len(levels), vector.level_counts().sum()):
         raise ValueError(
             f"{name!r} has a new value in nearly every row ({listing(levels, 3)}), "
             f"like an identifier; {remedy}."
@@ -85,12 +84,12 @@ def check_row_numbers(formula: Formula) -> None:
 
 def _case_twins(levels: Sequence[Any]) -> list[str]:
     """Give the levels that differ from another only in case."""
+    if len({str(level).casefold() for level in levels}) == len(levels):
+        return []
     spellings: dict[str, list[str]] = {}
     for level in levels:
         if isinstance(level, str):
             spellings.setdefault(level.casefold(), []).append(level)
-    if len(spellings) == len(levels):
-        return []
     return [level for same in spellings.values() if len(same) > 1 for level in same]
 
 
@@ -108,11 +107,14 @@ def warn_of_case(factors: Mapping[str, Sequence[Any]]) -> None:
 
 def check_outcome_labels(expression: Node, vectors: Mapping[str, Vector]) -> None:
     """A slip would become a class or a cause. factor(), or spelling it out, says it is meant."""
-    factors = [name for name in names_in(expression) if vectors[name].levels]
-    nodes = list(walk(expression)) if factors else []
+    if expression.kind == "name" and not vectors[expression.value].levels:
+        return
+    nodes = list(walk(expression))
     meant = names_in(*(node for node in nodes if node.args and node.value in FACTOR_MAKERS))
     written = {clean_label(node.value) for node in nodes if node.kind == "constant"}
-    for name in (name for name in factors if name not in meant):
+    for name in (
+        name for name in names_in(expression) if vectors[name].levels and name not in meant
+    ):
         levels = used_levels(vectors[name])
         if not written.issuperset(twins := _case_twins(levels)):
             problem = f"labels that differ only in case: {listing(twins)}. Spell them one way"
@@ -135,9 +137,7 @@ def _bare(node: Node) -> Node:
 
 def _comparisons(expressions: Iterable[Node]) -> Iterator[tuple[Node, str, list[Any]]]:
     """Yield each test of a column for equality with constants."""
-    for node in (
-        node for expression in expressions if expression.args for node in walk(expression)
-    ):
+    for node in (node for whole in expressions if whole.args for node in walk(whole)):
         if node.kind == "operator" and node.value in ("==", "!=", "%in%"):
             for column, other in (map(_bare, node.args), map(_bare, node.args[::-1])):
                 choices = other.args if other[:2] == ("call", "c") else (other,)

@@ -1,6 +1,7 @@
 """Clean the labels of a factor, and find one set of labels in another."""
 
 import math
+import string
 import unicodedata
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -10,7 +11,11 @@ import numpy as np
 from aorsf._runtime.arguments import listing, nearest
 
 _TRUTH = {"true": 1.0, "false": 0.0}
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff"))
+_FULL_WIDTH_SHIFT = 0xFEE0
+# Invisible spaces go, and the wide letters and digits of East Asian keyboards become plain.
+_PLAIN: dict[int, str] = dict.fromkeys(map(ord, "\u200b\u2060\ufeff"), "") | {
+    ord(plain) + _FULL_WIDTH_SHIFT: plain for plain in string.ascii_letters + string.digits
+}
 
 
 def clean_label(label: Any) -> Any:
@@ -22,7 +27,7 @@ def clean_label(label: Any) -> Any:
     if not isinstance(label, str):
         return label
     if not label.isascii():
-        label = unicodedata.normalize("NFC", label.translate(_INVISIBLE))
+        label = unicodedata.normalize("NFC", label.translate(_PLAIN))
     return " ".join(label.split())
 
 
@@ -38,7 +43,7 @@ def level_positions(labels: Sequence[Any], levels: Sequence[Any]) -> np.ndarray:
     """Find each label among `levels`, or give NaN. The number 1.0 matches the text "1"."""
     exact = {level: position for position, level in enumerate(levels)}
     positions = np.array([exact.get(label, math.nan) for label in labels], dtype=np.float64)
-    if len(others := np.isnan(positions).nonzero()[0]):
+    if others := np.isnan(positions).nonzero()[0].tolist():
         positions[others] = _positions_by_meaning([labels[k] for k in others], levels)
     return positions
 

@@ -11,6 +11,7 @@ MOST_CROSSED_COLUMNS = 500_000
 MOST_DEGREE = 100
 MOST_SPLINE_COLUMNS = 1_000
 MOST_CLASSES = 1_000
+FEW_CELLS = 1_000_000  # Any machine holds these, and a small fit would notice the check.
 
 
 def check_limit(size: float, limit: int, subject: str, remedy: str) -> None:
@@ -23,5 +24,6 @@ def check_limit(size: float, limit: int, subject: str, remedy: str) -> None:
 
 def check_matrix(n_rows: int, n_columns: int, remedy: str) -> None:
     """Building a matrix, or fitting to it, takes about as much again."""
-    request = f"A design of {n_rows:,} rows and {n_columns:,} columns"
-    check_memory(2 * n_rows * n_columns, request, remedy)
+    if n_rows * n_columns >= FEW_CELLS:
+        request = f"A design of {n_rows:,} rows and {n_columns:,} columns"
+        check_memory(2 * n_rows * n_columns, request, remedy)

@@ -11,7 +11,7 @@ from aorsf._design import prepare
 
 text_or_category = pytest.mark.parametrize("dtype", [object, "string[pyarrow]", "category"])
 CLEAN = ["é x", "b", "é x", "a", "b", "a"]
-MESSY = [unicodedata.normalize("NFD", "é  x"), " b", "é\xa0x", "\ufeffa", "b\t", "a"]
+MESSY = [unicodedata.normalize("NFD", "é  x"), " b", "é\xa0x", "\ufeffa", "b\t", "\uff41"]
 
 
 def with_column(values, dtype=object):
