@@ -74,8 +74,12 @@ def _order(function: Callable, x: Vector, y: Vector) -> Vector:
 
 
 def _is_in(x: Vector, table: Vector) -> Vector:
-    choices = [table.rows(np.array([position])) for position in range(len(table.values))]
-    return _logical(reduce(np.logical_or, [_equal(x, one).values == 1 for one in choices]), x)
+    values, choices = x.values, table.values
+    if x.levels is not None:
+        choices = _positions_in(table, x.levels)
+    elif table.levels is not None:
+        values = _positions_in(x, table.levels)
+    return _logical(np.isin(values, choices), x)
 
 
 def _share_levels(*vectors: Vector) -> list[Vector]:
@@ -85,7 +89,9 @@ def _share_levels(*vectors: Vector) -> list[Vector]:
         raise ValueError("it mixes numbers and text")
     labels = (level for vector in vectors for level in vector.levels or ())
     levels = tuple(sorted(dict.fromkeys(labels), key=str))
-    return [Vector(_positions_in(vector, levels), "factor", levels) for vector in vectors]
+    positions = {level: position for position, level in enumerate(levels)}
+    codes = (one.look_up([positions[level] for level in one.levels or ()]) for one in vectors)
+    return [Vector(values, "factor", levels) for values in codes]
 
 
 def _combine(first: Vector, *others: Vector) -> Vector:

@@ -77,6 +77,7 @@ def test_huge_requests_are_refused_with_their_size():
 
 
 def test_large_real_requests_are_within_the_limits():
+    many_labels = tuple(map(str, range(9_000)))
     check(
         [
             (200, 20_000, 0, True, "y ~ .", "(200, 20000)"),
@@ -87,6 +88,7 @@ def test_large_real_requests_are_within_the_limits():
             (50, 1, 0, True, "y ~ " + "(" * 100 + "x0" + ")" * 100, "(50, 1)"),
             (50, 1, 0, True, "y ~ " + "abs(" * 100 + "x0" + ")" * 100, "(50, 1)"),
             (100_000, 1, 10_000, False, "y ~ .", "(100000, 4)"),
+            (20_000, 1, 10_000, False, f"y ~ I(g %in% c{many_labels})", "(20000, 1)"),
             (20_000, 1, 1_000, True, "g ~ x0", "(20000, 1)"),
         ]
     )
