@@ -7,10 +7,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from aorsf._design.labels import clean_label, level_positions
 from aorsf._design.table import Table, as_frame, with_outcome
 from aorsf._design.weights import read_weights
 from aorsf._models.assessment import code_outcome
 from aorsf._models.control import Control, orsf_control
+from aorsf._models.held_out import HeldOut
 from aorsf._models.model import training_of
 from aorsf._models.ordering import order_rows
 from aorsf._models.statistics import harrell_c
@@ -202,9 +204,12 @@ class ObliqueForestClassifier(ClassifierMixin, _ObliqueEstimator):
                 assert_all_finite(values, input_name="y")
                 check_classification_targets(values)
             outcome = pd.Categorical(values)
-        if (outcome.codes < 0).any():
+        labels, counts = outcome.categories.to_numpy(), np.bincount(outcome.codes + 1)[1:]
+        # Scorers compare with y as given, so each class keeps its commonest spelling.
+        spellings = {clean_label(labels[k]): k for k in np.argsort(counts) if counts[k]}
+        if (outcome.codes < 0).any() or "" in spellings:
             raise ValueError("y has missing values; drop those rows.")
-        self.classes_ = np.sort(outcome.categories.to_numpy()[np.bincount(outcome.codes).nonzero()])
+        self.classes_ = np.sort(labels[list(spellings.values())])
         return [outcome]
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -212,7 +217,10 @@ class ObliqueForestClassifier(ClassifierMixin, _ObliqueEstimator):
         return self._by_class(self._predict(X, "prob"))
 
     def _by_class(self, shares: np.ndarray) -> np.ndarray:
-        return shares[:, pd.Index(self.forest_.class_levels).get_indexer(self.classes_)]
+        return shares[:, self._class_positions()]
+
+    def _class_positions(self) -> np.ndarray:
+        return level_positions(self.classes_.tolist(), self.forest_.class_levels or ()).astype(int)
 
     def predict(self, X: Any) -> np.ndarray:
         """Give each row's most probable class."""
@@ -225,8 +233,7 @@ class ObliqueForestClassifier(ClassifierMixin, _ObliqueEstimator):
         forest = self._out_of_bag()
         training: Any = training_of(forest, "oob_score_")
         shares = self._by_class(np.asarray(forest.pred_oobag))
-        observed = training.outcome.levels.to_numpy()[training.outcome.codes]
-        is_right = self.classes_[shares.argmax(axis=1)] == observed
+        is_right = self._class_positions()[shares.argmax(axis=1)] == training.outcome.codes
         weights = training.weights * ~np.isnan(shares[:, 0])
         return float(np.average(is_right, weights=weights)) if weights.any() else np.nan
 
@@ -337,10 +344,8 @@ class ObliqueSurvivalForest(_ObliqueEstimator):
     @property
     def oob_score_(self) -> float:
         """Harrell's C of the out-of-bag risk scores."""
-        forest = self._out_of_bag()
-        training = training_of(forest, "oob_score_")
-        risk = forest.predict(pred_type="risk_sum", oobag=True).to_numpy()
-        return harrell_c(order_rows(training.outcome), training.weights, risk)
+        rows = HeldOut.of(self._out_of_bag())
+        return rows.scorer.harrell_c(rows.predicted("risk_sum"), np.inf)
 
     @property
     def unique_times_(self) -> np.ndarray:

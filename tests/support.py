@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import aorsf
 from aorsf._core.state import Bagging
@@ -17,6 +18,7 @@ DATA = Path(__file__).parent / "data"
 R_AORSF = json.loads((DATA / "r_aorsf.json").read_text())
 R_KERNELS = json.loads((DATA / "kernels.json").read_text())
 
+UNSPLIT = pytest.mark.filterwarnings("ignore:No tree has a split")
 PBC = "Surv(time, status) ~ . - id"
 TASKS = {
     "survival": ("pbc_orsf", PBC),

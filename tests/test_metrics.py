@@ -11,7 +11,17 @@ from aorsf._design import Survival
 from aorsf._models import held_out
 from aorsf._models.survival_metrics import SurvivalScorer
 from tests.models.test_study_designs import COMPETING, changing_covariate, two_causes
-from tests.support import DATA, FORMULAS, PBC, TASKS, brute_force_c, fit_task, oob_stat, simulate
+from tests.support import (
+    DATA,
+    FORMULAS,
+    PBC,
+    TASKS,
+    UNSPLIT,
+    brute_force_c,
+    fit_task,
+    oob_stat,
+    simulate,
+)
 
 STORED = json.loads((DATA / "metrics.json").read_text())
 RISK_REGRESSION = json.loads((DATA / "competing_metrics.json").read_text())
@@ -25,22 +35,23 @@ def values(*args, **kwargs):
 def predicting(monkeypatch, predictions):
     """Make every model predict the stored numbers."""
 
-    def predict(fit, new_data, pred_type, pred_horizon, **_):
+    def predicted(rows, pred_type, times=None, fit=None):
         if pred_type == "class":
-            return pd.Series(np.argmax(predictions, axis=1), dtype="category")
-        return predictions[list(pred_horizon)] if pred_type == "risk" else predictions
+            return np.argmax(predictions, axis=1)
+        return np.array(predictions[list(times)] if pred_type == "risk" else predictions)
 
-    monkeypatch.setattr(held_out, "predict", predict)
+    monkeypatch.setattr(held_out.HeldOut, "predicted", predicted)
 
 
 @pytest.mark.parametrize("name", ["untied", "tied", "competing"])
+@UNSPLIT
 def test_survival_equals_scikit_survival_and_risk_regression(name, monkeypatch):
     case = STORED.get(name, RISK_REGRESSION)
     data = pd.DataFrame({key: case[key] for key in ("time", "status")}).assign(x=lambda d: d.index)
     fit = orsf(data[:150], "Surv(time, status, censored=0) ~ x", n_tree=1)
     predicting(monkeypatch, pd.DataFrame(case["risk"], columns=np.array(case["horizons"], float)))
     censoring = "scored" if name == "competing" else "training"
-    ours = values(fit, data[-150:], case["horizons"], censoring=censoring)
+    ours = values(fit, data[-150:], case["horizons"], censoring=censoring, apparent=True)
     for metric in set(case) & set(ours.index):
         assert_allclose(ours[metric], case[metric], atol=1e-9, err_msg=metric)
     assert {"auc", "brier"} < set(case)
@@ -52,7 +63,7 @@ def test_classes_and_numbers_equal_scikit_learn(name, monkeypatch):
     data = pd.DataFrame({"y": case["y"], "x": range(60)})
     fit = orsf(data, "y ~ x" if is_number else "factor(y) ~ x", n_tree=1)
     predicting(monkeypatch, (pd.Series if is_number else pd.DataFrame)(case["predicted"]))
-    ours = values(fit, data, weights=case["weights"])
+    ours = values(fit, data, weights=case["weights"], apparent=True)
     assert_allclose(ours, [case[metric] for metric in ours.index], atol=1e-9)
 
 
@@ -147,7 +158,7 @@ def test_each_cause_is_scored():
     data, _ = two_causes(400)
     fit = orsf(data, COMPETING, n_tree=30, tree_seeds=1)
     assert values(fit).harrell_c == pytest.approx(oob_stat(fit))
-    risk = fit.predict(data, cause="relapse", pred_horizon=3, pred_simplify=True)
+    risk = fit.predict(data, cause="relapse", pred_horizon=3, pred_simplify=True, oobag=True)
     time, status = data.time.where(data.state != "death", np.inf), data.state == "relapse"
     expected = brute_force_c(*map(np.asarray, (time, status, risk)), np.ones(400))
     assert values(fit, data, 3, cause="relapse").harrell_c == pytest.approx(expected)

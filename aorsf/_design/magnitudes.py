@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-_LARGEST_SQUARED, _LARGEST_ADDED = 1e100, 1e300
+# For values that are only compared, that enter a regression, and whose errors are squared twice.
+COMPARED, REGRESSED, PREDICTED = 1e300, 1e100, 1e50
 
 
-def check_magnitudes(x: np.ndarray, name_of: Callable[[int], Any], is_squared: bool) -> None:
-    """`is_squared` is for columns that enter a regression, and not only comparisons."""
-    limit = _LARGEST_SQUARED if is_squared else _LARGEST_ADDED
+def check_magnitudes(x: np.ndarray, name_of: Callable[[int], Any], limit: float) -> None:
     sizes = np.fmax(np.fmax.reduce(x), -np.fmin.reduce(x))
-    is_extreme = (sizes > limit) | (is_squared & (sizes > 0) & (sizes < 1 / limit))
+    is_extreme = (sizes > limit) | ((sizes > 0) & (sizes < 1 / limit))
     if is_extreme.any():
         column = int(is_extreme.argmax())
         raise ValueError(

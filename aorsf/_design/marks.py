@@ -45,26 +45,35 @@ def count_copies(marks: np.ndarray) -> int:
     return int(np.count_nonzero(rising[1:] == rising[:-1]))
 
 
+def _shuffled(values: np.ndarray) -> np.ndarray:
+    return np.random.default_rng(0).permutation(values)
+
+
 def _count_repeated(marks: np.ndarray) -> int:
     return int(np.count_nonzero(np.unique(marks, return_counts=True)[1] > 1))
 
 
-def count_unlikely_copies(x: np.ndarray, marks: np.ndarray) -> int:
-    """Count repeated rows, or give 0 if coarse values explain them.
-
-    Rows that agree by chance do so as often when the finest column is shuffled, or when it is
-    moved to its next value. True copies do not.
-    """
-    n_copies = count_copies(marks)
-    if n_copies < max(_FEWEST_REPEATS, _LEAST_SHARE * len(x)):
-        return 0
+def _repeats_by_chance(x: np.ndarray, marks: np.ndarray) -> int:
+    """Rows that agree by chance do so as often with their finest column shuffled, or moved on."""
     columns = range(0, x.shape[1], -(-x.shape[1] // _SAMPLED_COLUMNS))
     finest = min(columns, key=lambda j: count_copies(x[:, j]))
     values, rank = np.unique(x[:, finest], return_inverse=True)
     by_value = (_cell_marks(values) * _multipliers(x.shape[1])[finest]).view(np.int64)
     others = marks - by_value[rank]
-    by_chance = max(
-        _count_repeated(others + by_value[np.random.default_rng(0).permutation(rank)]),
+    return max(
+        _count_repeated(others + by_value[_shuffled(rank)]),
         len(np.intersect1d(marks, others + np.roll(by_value, 1)[rank])),
     )
-    return n_copies if _count_repeated(marks) > _TIMES_CHANCE * by_chance + _FEWEST_REPEATS else 0
+
+
+def count_unlikely_copies(x: np.ndarray, outcome: Outcome) -> int:
+    """Count repeated rows; or give 0 for coarse values, and for a replicated experiment."""
+    marks, least = mark_rows(x), max(_FEWEST_REPEATS, _LEAST_SHARE * len(x))
+    if (n_alike := count_copies(marks)) < least:
+        return 0
+    outcomes = mark_outcomes(outcome)
+    n_copies, by_chance = (count_copies(marks + one) for one in (outcomes, _shuffled(outcomes)))
+    if n_copies < least or n_copies - by_chance <= (n_alike - by_chance) / 2:
+        return 0
+    most = _TIMES_CHANCE * _repeats_by_chance(x, marks) + _FEWEST_REPEATS
+    return n_copies if _count_repeated(marks) > most else 0

@@ -9,24 +9,32 @@ import pandas as pd
 from aorsf._design.formula import read_formula
 from aorsf._design.table import Table, as_frame, read_array
 from aorsf._design.training import Style, Training, prepare
+from aorsf._design.vector import with_clean_levels
 from aorsf._design.weights import weight_column
 from aorsf._runtime.arguments import public
 
 
+def _holds_text(column: pd.Series) -> bool:
+    return bool(pd.api.types.infer_dtype(column, skipna=True) == "string")
+
+
 def _filled(column: pd.Series) -> pd.Series:
-    if column.notna().all() or column.isna().all():
-        return column
     if column.dtype.kind in "mM":
-        return column.fillna(column.median())
-    vector = read_array(column.array, str(column.name))
+        return column.fillna(column.median()) if column.count() else column
+    is_text = isinstance(column.dtype, pd.CategoricalDtype) or _holds_text(column)
+    if not is_text and (column.notna().all() or column.isna().all()):
+        return column
+    vector = with_clean_levels(read_array(column.array, str(column.name)))
+    if (gaps := np.isnan(vector.values)).all() or not gaps.any():
+        return column
     if vector.levels is None and vector.kind != "logical":
         median = np.nanmedian(vector.values)
         if column.dtype.kind == "f" or (column.dtype.kind in "iu" and median % 1 == 0):
             return column.fillna(median)
         return pd.Series(vector.values, column.index, name=column.name).fillna(median)
-    commonest = np.bincount(vector.values[column.notna().to_numpy()].astype(int)).argmax()
+    commonest = np.bincount(vector.values[~gaps].astype(int)).argmax()
     filled = column.copy()
-    filled[column.isna().to_numpy()] = column.iloc[int((vector.values == commonest).argmax())]
+    filled[gaps] = column.iloc[int((vector.values == commonest).argmax())]
     return filled
 
 
@@ -69,7 +77,8 @@ def na_roughfix(data: Any) -> Any:
     if isinstance(data, pd.Series):
         return _filled(data.copy())
     frame = _with_floats_filled(as_frame(data))
-    for position in np.flatnonzero(frame.isna().any()):
+    may_be_blank = np.array([dtype.kind in "OU" for dtype in frame.dtypes], bool)
+    for position in np.flatnonzero(frame.isna().any().to_numpy() | may_be_blank):
         frame.isetitem(position, _filled(frame.iloc[:, position]).array)
     return frame.to_numpy(copy=True) if isinstance(data, np.ndarray) else frame
 

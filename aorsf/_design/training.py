@@ -18,7 +18,7 @@ from aorsf._design.formula import (
     read_formula,
 )
 from aorsf._design.functions import State
-from aorsf._design.magnitudes import check_magnitudes
+from aorsf._design.magnitudes import COMPARED, PREDICTED, REGRESSED, check_magnitudes
 from aorsf._design.marks import count_unlikely_copies, mark_outcomes, mark_rows
 from aorsf._design.missing import (
     Missing,
@@ -34,7 +34,7 @@ from aorsf._design.subjects import Subjects, check_intervals, read_subjects
 from aorsf._design.syntax import Node
 from aorsf._design.table import Table, read_array
 from aorsf._design.variables import learn_variables
-from aorsf._design.vector import Vector
+from aorsf._design.vector import Vector, with_clean_levels
 from aorsf._design.weights import column_or_array, read_weights, weight_column
 from aorsf._runtime.arguments import choice, listing, warn
 from aorsf._runtime.collector import collector_paused
@@ -118,14 +118,16 @@ class Training:
         """Return the used columns for the kept rows, with factors as categoricals."""
         restored = self.source.restore(self.x)
         table = Table(restored if self.source.kept is None else restored[self.source.kept])
-        vectors = table.read(self.design.parsed.predictor_names)
+        vectors = self.design.read(table, self.design.parsed.predictor_names)
         imputes = imputed and self.na_action == "impute_meanmode"
         vectors = self.design.conform(vectors, find_missing(vectors) if imputes else ())
         columns = {name: _as_array(vector) for name, vector in vectors.items()}
         for name in set(table.names).difference(vectors):
             array = table.array(name)
-            vector = read_array(array, name)
-            columns[name] = _as_array(vector) if vector.kind == "text" else array
+            given = read_array(array, name)
+            vector = with_clean_levels(given, self.design.outcome_coding.levels)
+            is_as_given = vector is given and vector.kind != "text"
+            columns[name] = array if is_as_given else _as_array(vector)
         return labelled_frame(columns, self.source.labels, self.index)
 
 
@@ -289,9 +291,9 @@ def _prepare(
     }
     design = Design(formula, variables, columns, atom_levels, coding, outcome_factors, states)
     x = build_matrix({position: atom.values for position, atom in enumerate(atoms)}, columns)
-    check_magnitudes(x, lambda j: columns[j].name, style.needs_dummies)
+    check_magnitudes(x, lambda j: columns[j].name, REGRESSED if style.needs_dummies else COMPARED)
     if isinstance(outcome, Numeric):
-        check_magnitudes(outcome.values[:, None], lambda _: outcome.name, True)
+        check_magnitudes(outcome.values[:, None], lambda _: outcome.name, PREDICTED)
 
     altered = ~kept
     if missing:
@@ -302,7 +304,6 @@ def _prepare(
     check_intervals(outcome, subjects, index)
     if groups is not None and not weight_column(groups):
         groups = np.array(column_or_array("groups", groups, table))
-    marks = mark_rows(x) + mark_outcomes(outcome)
     return Training(
         design=design,
         x=x,
@@ -318,7 +319,7 @@ def _prepare(
         given_groups=groups,
         subjects=subjects,
         n_imputed=int(altered[kept].sum()) if na_action == "impute_meanmode" else 0,
-        n_repeats=count_unlikely_copies(x, marks) if groups is None else 0,
+        n_repeats=count_unlikely_copies(x, outcome) if groups is None else 0,
     )
 
 

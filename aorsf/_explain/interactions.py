@@ -51,7 +51,7 @@ def _mean_and_link(fit: Model, population: Population, readout: Readout) -> Redu
         mean = linked = values.mean(axis=2)
         if link is not None:
             linked = (link(values, floor) * weights).sum(axis=2) / weights.sum(axis=2)
-        return np.stack([mean, linked], axis=2)
+        return np.stack(np.broadcast_arrays(mean, linked), axis=2)
 
     return reduce
 

@@ -104,7 +104,12 @@ def _check_outcome(outcome: Outcome, n_rows: int, model: Model) -> None:
 
 
 def check_rows(
-    model: Model, x: np.ndarray, index: pd.Index, outcome: Outcome | None, weights: Floats
+    model: Model,
+    x: np.ndarray,
+    index: pd.Index,
+    outcome: Outcome | None,
+    weights: Floats,
+    allows_unused: bool = False,
 ) -> None:
     n_levels = count_levels(model.design)
     require_shape("the matrix of predictors", x, len(index), len(n_levels))
@@ -114,7 +119,8 @@ def check_rows(
         not np.isinf(x).any() if gaps_allowed else np.isfinite(x).all(), "a value is not finite"
     )
     codes = np.nan_to_num(x[:, n_levels > 0])
-    is_level = (codes >= 0) & (codes < n_levels[n_levels > 0]) & (codes % 1 == 0)
+    stops = n_levels[n_levels > 0] + allows_unused  # An unused level has the code past the others.
+    is_level = (codes >= 0) & (codes < stops) & (codes % 1 == 0)
     require(is_level.all(), "a row has a level that does not exist")
     _check_column("a weight", weights, len(x), 5e-324, _LARGEST)
     if outcome is not None:

@@ -80,7 +80,7 @@ def _check_axis_forest(forest: AxisForest) -> None:
     if settings.mtry_select_prob is not None:
         require_shape("mtry_select_prob", settings.mtry_select_prob, n_columns)
     if (rows := forest.test_rows) is not None:
-        check_rows(forest, rows.x, rows.index, rows.outcome, rows.weights)
+        check_rows(forest, rows.x, rows.index, rows.outcome, rows.weights, allows_unused=True)
     if forest.error_rises is not None:
         n_errors = len(forest.class_levels or ()) + 1
         require_shape("error_rises", forest.error_rises, 2, n_columns, n_errors)

@@ -91,7 +91,7 @@ def test_constant_and_duplicated_columns_stay(small):
 
 
 def test_values_keep_their_own_units_and_bits(small):
-    data = small.assign(a=small.a * 1e-9, b=small.b + 1.7e9, g=[1e12, 1, 2, 3, 4, 5], h=1e308)
+    data = small.assign(a=small.a * 1e-9, b=small.b + 1.7e9, g=[1e12, 1, 2, 3, 4, 5], h=1e99)
     np.testing.assert_array_equal(prepare(data, "y ~ .").x, data[["a", "b", "g", "h"]])
 
 

@@ -210,9 +210,35 @@ def test_the_true_pair_ranks_first(tree_type):
     top = orsf(data, FORMULAS[tree_type], n_tree=100, tree_seeds=1).orsf_vint(sep=" x ").iloc[0]
     assert top["interaction"] == "x1 x x3"
     table = top["pd_values"]
-    table = table.assign(mean=np.log(table["mean"] + 0.01)) if "class" in top else table
-    spreads = [table.groupby(name)["mean"].std().std() for name in ("x1", "x3")]
-    assert top["score"] == pytest.approx(np.mean(spreads))
+    separate = pd.get_dummies(table[["x1", "x3"]].astype(str), dtype=float)
+    left = table["link"] - separate @ np.linalg.lstsq(separate, table["link"], rcond=None)[0]
+    assert top["score"] == pytest.approx(np.sqrt(np.mean(left**2)))
+
+
+SHAPES = {
+    "crossover": lambda x: 2.0 * ((x[:, 0] > 0) != (x[:, 1] > 0)) - 1,
+    "product beside an additive pair": lambda x: x[:, 0] * x[:, 1] + x[:, 2] + x[:, 3],
+}
+
+
+@pytest.mark.parametrize("tree_type", FORMULAS)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_interactions_keep_the_sign_of_an_effect(shape, tree_type):
+    n_right = 0
+    for seed in range(10):
+        data = simulate(tree_type, 2000, 4, seed, SHAPES[shape])
+        data = data.assign(x0=data.x0 > 0, x1=data.x1 > 0) if shape == "crossover" else data
+        fit = orsf(data, FORMULAS[tree_type], n_tree=30, tree_seeds=seed)
+        n_right += fit.orsf_vint()["interaction"][0] == "x0..x1"
+    assert n_right >= 9
+
+
+def test_a_grid_of_counts_reaches_both_bounds():
+    counts = np.repeat([0, 1, 2, 3, 4, 6, 9, 20], [96, 24, 20, 16, 12, 8, 8, 16])
+    data = simulate("regression", 200).assign(nodes=counts, rare=1 * (np.arange(200) < 9))
+    fit = orsf(data, "y ~ .", n_tree=10, tree_seeds=1)
+    assert fit.orsf_pd_oob(pred_spec_auto("nodes")).nodes.tolist() == [0, 1, 2, 3, 9]
+    assert fit.orsf_pd_oob(pred_spec_auto("rare")).rare.tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("name", TASKS)
@@ -248,7 +274,7 @@ def test_the_automatic_grid_spans_the_observed_values():
         assert_allclose(fit.orsf_pd_oob(pred_spec_auto(name))[name], expected)
     ages = fit.orsf_pd_oob(pred_spec_auto("age")).age.tolist()
     assert (len(ages), ages[0]) == (5, 0)
-    assert ages[1] < 45 < 60 < ages[-1]
+    assert ages[-1] == pytest.approx(data.age.quantile(0.9, "higher"))
 
 
 def test_automatic_grids_follow_the_weights_as_in_r():

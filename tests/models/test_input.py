@@ -7,7 +7,7 @@ from sklearn.model_selection import GridSearchCV
 
 import aorsf
 from aorsf import orsf, orsf_control
-from aorsf.sklearn import ObliqueForestRegressor
+from aorsf.sklearn import ObliqueForestClassifier, ObliqueForestRegressor
 from tests.support import FORMULAS, PBC, fit_task, oob_stat, simulate
 
 every_tree_type = pytest.mark.parametrize("tree_type", FORMULAS)
@@ -59,7 +59,8 @@ def test_awkward_shapes_learn(tree_type, shape):
 
 @every_tree_type
 def test_only_constant_predictors_give_the_overall_answer(tree_type):
-    fit = fit_to(tree_type, simulate(tree_type, 50, 2).assign(x0=1, x1=2))
+    with pytest.warns(UserWarning, match="no predictor varies"):
+        fit = fit_to(tree_type, simulate(tree_type, 50, 2).assign(x0=1, x1=2))
     assert len(fit.trees.child) == 100
     assert fit.predict().drop_duplicates().shape[0] == 1
 
@@ -71,7 +72,8 @@ def test_tiny_data(tree_type, n_rows):
     data = simulate(tree_type, n_rows)
     outcome = {"time": np.arange(n_rows), "status": 1} if "time" in data else {"y": data.index % 2}
     control = orsf_control(tree_type)
-    fit = fit_to(tree_type, data.assign(**outcome), control=control, importance="permute")
+    with pytest.warns(UserWarning, match="split_min_obs=10"):
+        fit = fit_to(tree_type, data.assign(**outcome), control=control, importance="permute")
     assert np.isfinite(fit.predict().to_numpy()).all()
     assert np.isfinite(fit.importance).all()
 
@@ -106,7 +108,7 @@ def test_a_comparison_in_the_outcome_is_evaluated():
 
 def test_settings_beyond_the_data_are_clamped_with_one_warning():
     with pytest.warns(UserWarning, match="mtry from 99 to 18") as caught:
-        fit = fit_task("survival", mtry=99, leaf_min_obs=999, leaf_min_events=999)
+        fit = fit_task("survival", mtry=99, leaf_min_obs=999, leaf_min_events=999, no_fit=True)
     assert [warning.filename.endswith("support.py") for warning in caught] == [True]
     assert (fit.mtry, fit.settings.leaf_min_obs, fit.settings.leaf_min_events) == (18, 138, 55)
 
@@ -153,3 +155,26 @@ def test_all_rows_in_every_tree():
 def test_bad_settings(settings, message):
     with pytest.raises((ValueError, TypeError), match=message):
         orsf(aorsf.pbc_orsf, PBC, **settings)
+
+
+@pytest.mark.parametrize("every", [1, 9])
+def test_the_classifier_answers_in_the_commonest_spelling(every):
+    x, y = aorsf.penguins.drop(columns="species"), aorsf.penguins.species.astype(str)
+    spaced = y.mask(y.index % every == 0, y + " ")
+    clean, messy = (
+        ObliqueForestClassifier(n_tree=20, random_state=1).fit(x, v) for v in (y, spaced)
+    )
+    assert messy.classes_.tolist() == [label + " " * (every == 1) for label in clean.classes_]
+    assert (messy.predict_proba(x) == clean.predict_proba(x)).all()
+    assert messy.oob_score_ == clean.oob_score_
+
+
+def test_roughfix_fills_blank_text():
+    assert aorsf.na_roughfix({"g": ["a", " ", "", "", "b", "b"]}).g.tolist() == [*"abbbbb"]
+
+
+def test_test_rows_with_an_unused_level_can_be_saved(tmp_path):
+    rows, is_dream = aorsf.penguins, aorsf.penguins.island == "Dream"
+    fit = aorsf.random_forest(rows[~is_dream], "body_mass_g ~ .", ntree=5, xtest=rows[is_dream])
+    aorsf.save(fit, tmp_path / "fit")
+    assert aorsf.load(tmp_path / "fit").test.predicted.equals(fit.test.predicted)

@@ -137,7 +137,7 @@ def test_out_of_bag_statistics_equal_independent_ones(pbc):
         )
 
     data, weights = aorsf.penguins, np.arange(333) % 3 + 1.0
-    fit = orsf(data, "species ~ year + body_mass_g", weights=weights, tree_seeds=1)
+    fit = orsf(data, "species ~ year + body_mass_g + bill_depth_mm", weights=weights, tree_seeds=1)
     by_class = [
         brute_force_auc((data.species == label).to_numpy(), shares.to_numpy(), weights)
         for label, shares in fit.pred_oobag.items()
@@ -275,7 +275,8 @@ def test_without_the_data_a_fit_still_predicts(pbc):
     fit = fit_task("survival", attach_data=False, importance="negate")
     assert fit.predict(pbc).equals(fit_task("survival").predict(pbc))
     assert fit.pred_oobag.equals(fit_task("survival").pred_oobag)
-    for call in (fit.predict, fit.orsf_update, lambda: fit.predict(pbc, oobag=True)):
+    assert fit.predict(pbc, oobag=True).equals(fit.pred_oobag)
+    for call in (fit.predict, fit.orsf_update):
         with pytest.raises(ValueError, match="attach_data=True"):
             call()
 

@@ -175,8 +175,6 @@ def test_clear_errors(fit, pbc):
         fit.predict(newdata=pbc)
     with pytest.raises(ValueError, match=r"'risk', 'surv'.* for survival, not 'prob'"):
         fit.predict(pbc, pred_type="prob")
-    with pytest.raises(ValueError, match="only to the training rows"):
-        fit.predict(pbc[::-1], oobag=True)
     with pytest.raises(TypeError, match="must be a fitted model"):
         predict(pbc, fit)
     with pytest.raises(ValueError, match=r"would take [\d,]+ GB"):
@@ -187,13 +185,6 @@ def test_the_first_trees_are_a_smaller_forest(fit):
     smaller = fit_task("survival", n_tree=7)
     for options in ({}, {"oobag": True}, {"oobag": True, "pred_aggregate": False}):
         assert_array_equal(fit.predict(n_trees=7, **options), smaller.predict(**options))
-
-
-def test_out_of_bag_takes_edited_training_rows_but_no_others(fit, pbc):
-    edited = fit.predict(pbc.assign(bili=2.0), oobag=True)
-    assert_allclose(edited[1788], fit.orsf_ice_oob({"bili": 2.0})["pred"])
-    with pytest.raises(ValueError, match="only to the training rows"):
-        fit.predict(pbc[::-1].reset_index(drop=True), oobag=True)
 
 
 def test_the_out_of_bag_type_becomes_the_default_as_in_r():

@@ -11,7 +11,7 @@ from aorsf import combine, na_roughfix, orsf, random_forest
 from aorsf._core.trees import BY_LEVEL, count_leaves
 from aorsf._explain import perturbation
 from tests.explain.test_dependence import check_against_slow
-from tests.support import DATA, TASKS, brute_force_c, donor_rows, in_bag, same_trees, task
+from tests.support import DATA, TASKS, brute_force_c, donor_rows, in_bag, same_trees, simulate, task
 
 R = json.loads((DATA / "random_forest.json").read_text())
 R_CASES = {
@@ -52,15 +52,15 @@ def test_forests_match_r(case):
 
 def test_regression_errors_by_number_of_trees():
     data, weights = aorsf.penguins, np.arange(333) % 3 + 1.0
-    y = data.bill_length_mm
-    fit = grow("regression", weights=weights, xtest=data[:50], ytest=y[:50])
-    by_tree = fit.predict(data, pred_aggregate=False)
+    y, new = data.bill_length_mm, data[:50].assign(year=2006)
+    fit = grow("regression", weights=weights, xtest=new, ytest=y[:50])
+    by_tree, on_new = (fit.predict(rows, pred_aggregate=False) for rows in (data, new))
     for k in (1, 5, 12):
         mean = pd.DataFrame(by_tree).mask(in_bag(fit)).iloc[:, :k].mean(axis=1).dropna()
         mse = np.average((y[mean.index] - mean) ** 2, weights=weights[mean.index])
         assert fit.mse[k] == pytest.approx(mse)
         assert fit.rsq[k] == pytest.approx(1 - mse / np.cov(y, aweights=weights, ddof=0))
-        mse = ((y[:50] - by_tree[:50, :k].mean(axis=1)) ** 2).mean()
+        mse = ((y[:50] - on_new[:, :k].mean(axis=1)) ** 2).mean()
         assert fit.test.rsq[k] == pytest.approx(1 - mse / y[:50].var(ddof=0))
     assert fit.predict().equals(fit.predicted)
     assert_allclose(fit.eval_oobag.stat_values[:, 0], fit.mse)
@@ -188,8 +188,10 @@ def test_na_roughfix():
     assert na_roughfix(data).iloc[2].tolist() == [1.5, "z", "a", True]
     assert data.iloc[2].isna().all()
     holes = aorsf.penguins.mask(np.eye(333, 8, dtype=bool))
+    filled = na_roughfix(holes)[holes.sex.notna()]
     fit = random_forest(holes, "sex ~ .", ntree=3, seed=1, na_action=na_roughfix)
-    assert same_trees(fit, random_forest(na_roughfix(holes), "sex ~ .", ntree=3, seed=1))
+    assert same_trees(fit, random_forest(filled, "sex ~ .", ntree=3, seed=1))
+    assert "Rows dropped: 1\n" in repr(fit) and "Rows with imputed values: 7\n" in repr(fit)
 
 
 @pytest.mark.parametrize("name", TASKS)
@@ -207,7 +209,7 @@ def test_combined_oblique_forests_equal_one_with_their_seeds(name, importance):
 
 def test_combined_random_forests_pool_their_summaries():
     data = aorsf.penguins
-    options = {"importance": True, "xtest": data[:9], "ytest": data.bill_length_mm[:9]}
+    options = {"importance": True, "xtest": data[:9], "ytest": data.bill_length_mm[:9] + 1}
     parts = [grow("regression", seed=seed, **options) for seed in (1, 2)]
     joined = combine(*parts)
     sums = sum(part.predicted.fillna(0) * part.oob_times for part in parts)
@@ -285,15 +287,18 @@ def test_na_roughfix_keeps_the_frame_as_it_was_but_for_the_gaps():
     assert na_roughfix(data[["b"]])["b"].tolist() == ["u"] * 3
 
 
-def test_na_roughfix_invents_no_survival_time_and_no_third_class():
+def test_na_roughfix_invents_no_outcome():
     data = aorsf.pbc_orsf.head(41).assign(z=[np.nan, *[0, 1] * 20])
     assert random_forest(data, "z ~ age", ntree=2, na_action=na_roughfix).class_levels == [0, 1]
     graded = data.assign(z=[np.nan, *[1, 2, 3, 4] * 10])
     fit = random_forest(graded, "factor(z) ~ age", ntree=2, na_action=na_roughfix)
     assert fit.class_levels == [1, 2, 3, 4]
-    assert aorsf.irf(data, "z ~ age + bili", ntree=2, na_action=na_roughfix).n_obs == 41
-    with pytest.raises(ValueError, match="an outcome is never imputed"):
-        random_forest(data, "Surv(time, z) ~ age", na_action=na_roughfix)
+    assert aorsf.irf(data, "z ~ age + bili", ntree=2, na_action=na_roughfix).n_obs == 40
+    assert random_forest(data, "Surv(time, z) ~ age", na_action=na_roughfix).n_obs == 40
+    noise = simulate("classification", 900, signal=lambda x: 0)
+    noise["y"] = noise.y.mask(noise.index % 2 == 0)
+    fit = random_forest(noise, "y ~ .", ntree=100, seed=1, na_action=na_roughfix)
+    assert fit.evaluate(metrics="accuracy").value[0] == pytest.approx(0.5, abs=0.06)
 
 
 def test_a_series_by_class_is_read_by_label_whatever_its_index_type():

@@ -11,7 +11,7 @@ import aorsf
 from aorsf import orsf, orsf_control
 from aorsf._models.ordering import order_rows
 from aorsf._models.statistics import harrell_c
-from tests.support import DATA, FORMULAS, PBC, Root, in_bag, oob_stat, same_trees, simulate
+from tests.support import DATA, FORMULAS, PBC, UNSPLIT, Root, in_bag, oob_stat, same_trees, simulate
 
 R = json.loads((DATA / "designs.json").read_text())
 STORED = pd.DataFrame(R["data"])
@@ -97,6 +97,7 @@ def test_concordance_with_entry_times_equals_r():
     )
 
 
+@UNSPLIT
 def test_a_leaf_is_the_left_truncated_kaplan_meier():
     horizons = np.arange(0, 31)
     curve = KaplanMeierFitter().fit(STORED.stop, STORED.cause > 0, entry=STORED.start)
@@ -111,6 +112,7 @@ def test_a_leaf_is_the_left_truncated_kaplan_meier():
 @pytest.mark.parametrize(
     ("left", "key"), [("stop", "states"), ("start, stop", "states_with_entry")]
 )
+@UNSPLIT
 def test_a_leaf_is_aalen_johansen(left, key):
     fit = orsf(STORED, f"Surv({left}, cause, censored=0) ~ a", weights="w", **ONE_LEAF, **ROWS)
     options = [{"pred_type": "surv"}, {"cause": 1}, {"cause": 2}]
@@ -165,7 +167,10 @@ def test_repeated_rows_flatter_the_score_only_without_groups(tree_type):
     chance = 0 if tree_type == "regression" else 0.5
     assert chance - 0.2 < oob_stat(fit) < chance + 0.07
     assert fit.orsf_vs(4)["stat_value_cv"].max() < chance + 0.08
-    assert oob_stat(fit.orsf_update("~ . - id", groups=None)) > chance + 0.3
+    with pytest.warns(UserWarning, match="800 of the 1,000 rows are exact copies.*groups="):
+        flattered = fit.orsf_update("~ . - id", groups=None)
+    assert oob_stat(flattered) > chance + 0.3
+    assert "Copies of other rows: 800" in repr(flattered)
 
 
 def test_delayed_entry_recovers_the_true_survival():

@@ -17,7 +17,7 @@ def test_the_area_under_roc_is_the_auc(fits, name):
 def test_calibration_shows_each_groups_kaplan_meier_risk(fits):
     fit, data = fits["survival"], aorsf.pbc_orsf
     x, y = plot.calibration(fit, data, 1500, n_bins=2).lines[1].get_data()
-    risk = fit.predict(data, pred_horizon=1500, pred_simplify=True)
+    risk = fit.predict(data, pred_horizon=1500, pred_simplify=True, oobag=True)
     for k, (_, rows) in enumerate(data.groupby(risk > risk.median())):
         assert x[k] == pytest.approx(risk[rows.index].mean())
         assert y[k] == pytest.approx(

@@ -6,6 +6,7 @@ import os
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 from decimal import Decimal
 from uuid import UUID
 
@@ -24,7 +25,7 @@ every_model = pytest.mark.parametrize("name", NAMES)
 def test_every_field_comes_back(name, reload):
     fit = example(name)
     loaded = reload(fit)
-    assert_same(fit, loaded)
+    assert_same(replace(fit, training=fit.training and fit.training.shareable()), loaded)
     assert_same(predictions(fit), predictions(loaded))
     assert repr(loaded) == repr(fit)
 

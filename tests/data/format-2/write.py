@@ -1,6 +1,6 @@
-"""Write the saved models of format 1. From the root: PYTHONPATH=. python THIS_FILE
+"""Write the saved models of format 2. From the root: PYTHONPATH=. python THIS_FILE
 
-These files stand for users' files, so they are never written again once format 1 is released.
+These files stand for users' files, so they are never written again once format 2 is released.
 """
 
 import json
@@ -10,7 +10,7 @@ import aorsf
 from aorsf._storage import records, values
 from tests.storage.examples import NAMES, example, predictions, rows
 
-assert records.VERSION == 1, "A new format gets a folder of its own."
+assert records.VERSION == 2, "A new format gets a folder of its own."
 folder, expected = Path(__file__).parent, {}
 models = {name: example(name) for name in NAMES}
 models["own_function"] = aorsf.orsf(
