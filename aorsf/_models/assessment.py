@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aorsf._core.jit import Floats, Ints
+from aorsf._core.jit import Floats
 from aorsf._core.traverse import ALL_ROWS, OUT_OF_BAG
 from aorsf._core.trees import count_trees
 from aorsf._design import Classes, Design, Numeric, Outcome, Training, join_outcome
@@ -19,7 +19,7 @@ from aorsf._models.readout import Readout, choose_readout
 from aorsf._models.recognition import LEFT_OUT, describe_rows, recognise, with_bags_for
 from aorsf._models.statistics import harrell_c
 from aorsf._models.tally import Sums
-from aorsf._models.ties import find_cells
+from aorsf._models.ties import Cells, find_cells
 
 _PRED_TYPES = {"regression": "mean", "classification": "vote", "survival": "risk_sum"}
 
@@ -103,7 +103,7 @@ class Assessment:
         return OUT_OF_BAG if LEFT_OUT in self.scored_on else ALL_ROWS
 
     @cached_property
-    def _cells(self) -> Ints | None:
+    def _cells(self) -> Cells | None:
         return find_cells(self.model, self.rows.x) if self.selection == OUT_OF_BAG else None
 
     @cached_property
@@ -131,7 +131,7 @@ class Assessment:
         )
         return np.bincount(cells, self.rows.weights * known, n_classes**2).reshape(n_classes, -1)
 
-    def _errors(self, values: Floats) -> list[float]:
+    def _errors(self, values: Floats, n_trees: int = 0) -> list[float]:
         """Give the overall error, then each class's. Rows with no prediction are left out."""
         outcome, weights = self.rows.outcome, self.rows.weights
         if isinstance(outcome, Numeric):
@@ -145,7 +145,8 @@ class Assessment:
             return [_ratio(wrong.sum(), totals.sum()), *_ratio(wrong, totals)]
         if self._ordering is None:
             return []
-        return [1 - harrell_c(self._ordering, weights, values[:, 0], self._cells)]
+        cells = self._cells and replace(self._cells, n_trees=n_trees or self._cells.n_trees)
+        return [1 - harrell_c(self._ordering, weights, values[:, 0], cells)]
 
     @property
     def error(self) -> float | None:
@@ -159,7 +160,7 @@ class Assessment:
             return None
         sums, workers = self._sums(), self.model.workers.quiet
         counts = pd.RangeIndex(1, count_trees(trees_of(self.model)) + 1, name="n_trees")
-        errors = [self._errors(sums.add(workers, range(k - 1, k)).values()) for k in counts]
+        errors = [self._errors(sums.add(workers, range(k - 1, k)).values(), k) for k in counts]
         return pd.DataFrame(errors, counts, [self.label, *(self.model.class_levels or ())])
 
     def explained(self, mse: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aorsf._core.jit import Floats, Ints
+from aorsf._core.jit import Floats
 from aorsf._core.traverse import ALL_ROWS, OUT_OF_BAG
 from aorsf._design import Encoded, Outcome, Survival, as_days, outcome_rows
 from aorsf._design.subjects import check_not_empty, looks_like_intervals
@@ -22,7 +22,7 @@ from aorsf._models.recognition import LEFT_OUT, describe_rows, recognise, with_b
 from aorsf._models.statistics import r_squared, score_rows
 from aorsf._models.survival_metrics import AT_A_HORIZON, INTEGRATED, SurvivalScorer
 from aorsf._models.tally import Sums
-from aorsf._models.ties import find_cells
+from aorsf._models.ties import Cells, find_cells
 from aorsf._runtime.arguments import choice, flag, warn
 
 METRICS = {
@@ -191,7 +191,7 @@ class HeldOut:
         )
 
     @cached_property
-    def cells(self) -> Ints | None:
+    def cells(self) -> Cells | None:
         cells = find_cells(self.fit, self.rows.x) if LEFT_OUT in self.scored_on else None
         return None if cells is None else cells[self.kept]
 

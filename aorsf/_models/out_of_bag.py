@@ -1,10 +1,10 @@
 """Out-of-bag predictions, and the history of their statistic."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from aorsf._core.jit import Floats, Ints
+from aorsf._core.jit import Floats
 from aorsf._core.traverse import OUT_OF_BAG
 from aorsf._core.trees import count_trees
 from aorsf._design import Survival, Training
@@ -14,7 +14,7 @@ from aorsf._models.prediction import predict
 from aorsf._models.readout import Prediction, Readout, choose_readout
 from aorsf._models.statistics import StatFunction, harrell_c, score_rows, stat_type
 from aorsf._models.tally import Sums
-from aorsf._models.ties import find_cells
+from aorsf._models.ties import Cells, find_cells
 from aorsf._runtime.threads import batches
 
 _EVENT_FREE = ("surv", "time")
@@ -45,7 +45,7 @@ def score(
     readout: Readout,
     values: Floats,
     function: StatFunction | None,
-    cells: Ints | None = None,
+    cells: Cells | None = None,
 ) -> list[float]:
     """Score predictions of the training rows, leaving out those that are NaN."""
     if function is None and isinstance(training.outcome, Survival):
@@ -77,6 +77,7 @@ def evaluate_out_of_bag(
     history, cells = [], find_cells(model, training.x)
     for trees in stages:
         values = sums.add(workers, trees).values()
+        cells = cells and replace(cells, n_trees=trees.stop)
         history.append(score(training, ordering, readout, values, function, cells))
     n_trees = np.array([trees.stop for trees in stages])
     name = stat_type(model.tree_type, function)

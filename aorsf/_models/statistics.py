@@ -12,7 +12,7 @@ from aorsf._core.jit import Floats, Ints
 from aorsf._core.ladder import new_ladder
 from aorsf._design import Classes, Outcome, Survival
 from aorsf._models.ordering import Ordering, dense_ranks
-from aorsf._models.ties import with_ties
+from aorsf._models.ties import Cells, with_ties
 
 StatFunction = Callable[[np.ndarray, np.ndarray, np.ndarray], Any]
 _STAT_TYPES = {"survival": "Harrell's C-index", "classification": "AUC-ROC", "regression": "RSQ"}
@@ -23,7 +23,7 @@ def stat_type(tree_type: str, function: StatFunction | None) -> str:
 
 
 def harrell_c(
-    ordering: Ordering, weights: Floats, risk: Floats, cells: Ints | None = None
+    ordering: Ordering, weights: Floats, risk: Floats, cells: Cells | None = None
 ) -> float:
     """Rows whose risk is NaN are left out."""
     if cells is not None:
@@ -42,7 +42,7 @@ def harrell_c(
     return concordance(pairs)
 
 
-def auc(is_case: np.ndarray, weights: Floats, score: Floats, cells: Ints | None = None) -> float:
+def auc(is_case: np.ndarray, weights: Floats, score: Floats, cells: Cells | None = None) -> float:
     if cells is not None:
         return with_ties(partial(auc, is_case, weights), score, cells)
     ranks, distinct = dense_ranks(score)
@@ -89,7 +89,7 @@ def score_rows(
     rows: Ints,
     predicted: Floats,
     function: StatFunction | None,
-    cells: Ints | None = None,
+    cells: Cells | None = None,
 ) -> list[float]:
     """Score the predictions of some rows: a value a horizon, or a single one.
 

@@ -5,12 +5,12 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from aorsf._core.jit import Floats, Ints
+from aorsf._core.jit import Floats
 from aorsf._design import Survival
 from aorsf._models.follow_up import FollowUp, just_after, weight_below
 from aorsf._models.ordering import Ordering, order_for_cause, order_rows
 from aorsf._models.statistics import auc, harrell_c
-from aorsf._models.ties import with_ties
+from aorsf._models.ties import Cells, with_ties
 
 AT_A_HORIZON = ("harrell_c", "uno_c", "auc", "brier", "ipa")
 INTEGRATED = ("integrated_brier", "integrated_ipa")
@@ -57,7 +57,7 @@ class SurvivalScorer:
         weights: Floats,
         cause: int = 0,
         reference: tuple[Survival, Floats] | None = None,
-        cells: Ints | None = None,
+        cells: Cells | None = None,
     ) -> None:
         self.outcome, self.weights = outcome, weights / weights.sum()
         self._cause, self._reference, self._cells = cause, reference, cells
