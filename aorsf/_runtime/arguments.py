@@ -13,6 +13,8 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
+from aorsf._runtime.machine import usable_memory
+
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 _PACKAGE = str(Path(__file__).parents[1]) + os.sep
@@ -93,15 +95,17 @@ def choice(name: str, value: Any, choices: Collection[str], context: str = "") -
 
 
 def check_memory(n_numbers: int, request: str, remedy: str) -> None:
-    """Refuse a result that is larger than the machine's memory, before any work is done."""
-    if not hasattr(os, "sysconf"):  # Windows refuses the allocation itself.
-        return
-    available = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    if 8 * n_numbers > available:
+    """Refuse a result that is larger than the memory we may use, before any work is done."""
+    needed, available = 8 * int(n_numbers), usable_memory()
+    if needed > available:
         raise ValueError(
-            f"{request} would take {8 * n_numbers / 1e9:,.0f} GB, and this machine has "
-            f"{available / 1e9:,.0f} GB. {remedy}"
+            f"{request} would take {_gigabytes(needed)}, and this machine has "
+            f"{_gigabytes(available)} for Python. {remedy}"
         )
+
+
+def _gigabytes(n_bytes: int) -> str:
+    return f"{n_bytes / 1e9:,.{1 if n_bytes < 1e10 else 0}f} GB"
 
 
 def warn(message: str) -> None:

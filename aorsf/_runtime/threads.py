@@ -4,21 +4,17 @@ Kernels release the GIL. Unlike numba's own thread pools, these threads survive 
 call nor a fork, allow concurrent callers, and stop promptly on Ctrl-C.
 """
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from aorsf._runtime.arguments import flag, whole_number
+from aorsf._runtime.machine import usable_cores
 from aorsf._runtime.progress import ProgressBar
 
 _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def batches(start: int, stop: int, size: int) -> list[range]:
@@ -44,7 +40,7 @@ class Workers:
 
     @property
     def count(self) -> int:
-        return self.n_thread or _usable_cores()
+        return self.n_thread or usable_cores()
 
     def run(
         self,

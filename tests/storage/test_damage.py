@@ -60,7 +60,7 @@ def test_an_oversized_file(path, monkeypatch):
     contents = opened("tree_classes", path)
     whole = bytearray(path.read_bytes())
     with monkeypatch.context() as patch:
-        patch.setattr("os.sysconf", lambda _: 10, raising=False)
+        patch.setattr("aorsf._runtime.arguments.usable_memory", lambda: 100)
         with pytest.raises(ValueError, match="this machine has"):
             aorsf.load(path)
     struct.pack_into("<I", whole, whole.rindex(b"PK\1\2") + 24, 2**31)
