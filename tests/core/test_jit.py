@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import aorsf
+from aorsf._core.jit import Kernel, cache
+from aorsf._core.leaves import read_values
 
 PROGRAM = """
 import numpy as np
@@ -46,13 +48,68 @@ def test_the_cache_is_used_until_any_kernel_source_changes(install):
     assert NOTICE in run(install, PROGRAM.format(width=1)).stderr
 
 
-def test_an_install_with_nowhere_to_cache_works(install):
-    # Files in the way of the cache folders stop even root.
-    (install / "aorsf/_core/__pycache__").touch()
-    (install / "home").touch()
-    home = str(install / "home")
-    assert run(install, PROGRAM.format(width=1), HOME=home, XDG_CACHE_HOME=home).stdout == "3.0\n"
-    assert not list(install.rglob("*.nbi"))
+def test_a_damaged_cache_is_replaced(install):
+    run(install, PROGRAM.format(width=1))
+    [path] = install.rglob("*.nbc")
+    whole = path.read_bytes()
+    for damaged in (b"", whole[:500] + bytes(200) + whole[700:]):
+        path.write_bytes(damaged)
+        result = run(install, PROGRAM.format(width=1))
+        assert (result.stdout, result.stderr.count(NOTICE)) == ("3.0\n", 1)
+    assert run(install, PROGRAM.format(width=1)).stderr == ""
+
+
+def test_a_full_disk_costs_only_the_cache(install):
+    pytest.importorskip("resource")
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
+    result = run(install, full + PROGRAM.format(width=1), PYTHONDONTWRITEBYTECODE="1")
+    assert result.stdout == "3.0\n"
+    assert not list(install.rglob("__pycache__/*"))
+
+
+@pytest.mark.parametrize("n_read_only", [1, 2])
+def test_a_read_only_folder_is_tried_once(n_read_only, tmp_path, monkeypatch):
+    folders, refused, write = [tmp_path / "install", tmp_path / "home"], [], Path.write_bytes
+
+    def write_if_allowed(path, contents):
+        if path.parent in folders[:n_read_only]:
+            refused.append(path.parent)
+            raise PermissionError
+        return write(path, contents)
+
+    monkeypatch.setattr(cache, "_folders", lambda: folders)
+    monkeypatch.setattr(Path, "write_bytes", write_if_allowed)
+    assert Kernel(read_values._function).address
+    assert refused == folders[:n_read_only]
+    assert [path.parent for path in tmp_path.glob("*/*")] == folders[n_read_only:]
+
+
+def test_the_cache_has_shorter_paths_than_the_bytecode(install):
+    run(install, PROGRAM.format(width=1), PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX="")
+    [path] = install.rglob("*.nbc")
+    assert len(str(path)) <= max(len(str(other)) for other in install.rglob("*.pyc"))
+
+
+CTRL_C_IN_LLVM = """
+import signal
+from llvmlite.binding import ExecutionEngine
+import aorsf._core.leaves
+find, signals = ExecutionEngine._find_module_ptr, [signal.SIGINT]
+def interrupted(*arguments):
+    if signals:
+        signal.raise_signal(signals.pop())
+    return find(*arguments)
+ExecutionEngine._find_module_ptr = interrupted
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    aorsf._core.leaves.read_values.address
+except KeyboardInterrupt:
+    print("stopped")
+"""
+
+
+def test_ctrl_c_inside_a_callback_of_the_compiler_is_not_lost(install):
+    assert run(install, CTRL_C_IN_LLVM + PROGRAM.format(width=1)).stdout == "stopped\n3.0\n"
 
 
 def test_bounds_checks_reach_our_buffers(install):
@@ -60,7 +117,7 @@ def test_bounds_checks_reach_our_buffers(install):
 
 
 def test_import_is_light(install):
-    heavy = "{'lifelines', 'matplotlib', 'sklearn', 'formulaic'}"
+    heavy = "{'lifelines', 'matplotlib', 'sklearn', 'formulaic', 'joblib'}"
     result = run(install, f"import sys, aorsf; print({heavy} & set(sys.modules))")
     assert (result.stdout, result.stderr) == ("set()\n", "")
-    assert not list(install.rglob("*.nbi"))
+    assert not list(install.rglob("*.nbc"))

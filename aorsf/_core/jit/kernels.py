@@ -2,17 +2,17 @@
 
 import ctypes
 import functools
-import hashlib
 import sys
 from collections.abc import Callable
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, get_type_hints
 
-from numba import cfunc, types
-from numba.core import config
+from numba import types
+from numba.core.ccallback import CFunc
 from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
+from aorsf._core.jit.cache import KernelCache
 from aorsf._core.jit.structs import STEP_PROTOTYPE, Struct
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -25,15 +25,6 @@ def inlined(function: _Function) -> _Function:
     """Make a function callable from kernels, at no cost for the call."""
     register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     return function
-
-
-@functools.cache
-def _source_digest() -> str:
-    """numba's cache watches only a kernel's own file, so ours is keyed on all of them."""
-    digest = hashlib.sha256(bytes(bool(config.BOUNDSCHECK)))
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:12]
 
 
 @functools.cache
@@ -60,14 +51,13 @@ class Kernel:
         hints = get_type_hints(self._function)
         returns = types.float64 if hints.pop("return") is float else types.none
         [struct] = hints.values()
-        self._function.__qualname__ = f"{self._name}_{_source_digest()}"
-        build = functools.partial(
-            cfunc, returns(struct.numba_type), pipeline_class=_AnnouncingCompiler, **_OPTIONS
-        )
-        try:
-            return build(cache=True)(self._function)
-        except RuntimeError:  # Neither the install nor the home folder is writable.
-            return build(cache=False)(self._function)
+        signature = (struct.numba_type,), returns
+        compiled = CFunc(self._function, signature, {}, dict(_OPTIONS), _AnnouncingCompiler)
+        compiled._cache = KernelCache(self._function)
+        # Ctrl-C is raised on the main thread, where LLVM's callbacks to Python would swallow it.
+        with ThreadPoolExecutor(1) as elsewhere:
+            elsewhere.submit(compiled.compile).result()
+        return compiled
 
     @functools.cached_property
     def address(self) -> int:
