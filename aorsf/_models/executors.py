@@ -1,7 +1,7 @@
 """Grow a forest's trees in batches on a user's executor, with the same result as here."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +47,11 @@ def grow_on(executor: Executor | None, grower: Grower, seeds: Longs, workers: Wo
             pending[executor.submit(grower, seeds[batch.start : batch.stop], remote)] = batch
         while pending:
             # Without a timeout, Windows would not deliver Ctrl-C.
-            for future in wait(pending, _POLL_SECONDS, FIRST_COMPLETED).done:
+            done = wait(pending, _POLL_SECONDS, FIRST_COMPLETED).done
+            # `wait` never reports the futures that a shutdown cancelled.
+            if any(future.cancelled() for future in pending):
+                raise CancelledError("The executor was shut down, or cancelled a batch of trees.")
+            for future in done:
                 batch, grown = pending.pop(future), future.result()
                 forest.add(batch.start, grown.trees.as_dict())
                 bags[batch.start] = grown.in_bag

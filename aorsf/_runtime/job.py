@@ -54,9 +54,9 @@ class Job:
                 # An idle thread waits here, where it can draw the bar and pass on a Ctrl-C.
                 while not finished.wait(0.05):
                     self.advance(0.0)
-            except CancelledError:
-                return  # The thread that failed has the cause.
-            except BaseException:
+            except BaseException as error:
+                if self._is_cancelled and isinstance(error, CancelledError):
+                    return  # The thread that failed has the cause.
                 self._is_cancelled = True
                 raise
 

@@ -2,7 +2,13 @@ import os
 import pickle
 import signal
 import threading
-from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import (
+    CancelledError,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+)
 from functools import partial
 from multiprocessing import get_context
 
@@ -138,6 +144,7 @@ class Recording(Executor):
         return self.inner.submit(grower, seeds, workers)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 def test_a_killed_dask_worker_changes_nothing(client, tmp_path):
     pids, marker = set(client.run(os.getpid).values()), tmp_path / "killed"
     with client.get_executor() as pool:
@@ -179,6 +186,22 @@ def test_ctrl_c_cancels_every_batch(monkeypatch):
         fit.orsf_train(executor=stalled)
     assert [future.cancelled() for future in stalled.futures] == [True] * 16
     assert fit.trees is None
+
+
+@pytest.mark.parametrize("fitter", [aorsf.orsf, aorsf.random_forest, aorsf.irf])
+def test_a_shutdown_that_cancels_batches_stops_the_fit(fitter, monkeypatch):
+    pool, release, wait = ThreadPoolExecutor(1), threading.Event(), executors.wait
+
+    def shut_down_and_wait(*arguments):
+        assert not release.is_set(), "The fit is waiting for batches that will never run."
+        pool.shutdown(wait=False, cancel_futures=True)
+        release.set()
+        return wait(*arguments)
+
+    monkeypatch.setattr(executors, "wait", shut_down_and_wait)
+    pool.submit(release.wait, 60)
+    with pool, pytest.raises(CancelledError, match="shut down"):
+        fitter(*task("binary"), executor=pool)
 
 
 @pytest.mark.parametrize("fitter", [aorsf.orsf, aorsf.random_forest, aorsf.irf])

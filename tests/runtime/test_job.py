@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import CancelledError
 
 import pytest
 
@@ -33,6 +34,14 @@ def test_an_interrupt_stops_the_parts_in_hand(owner_is_idle, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         job.map(part, 2)
     assert not ran_out
+
+
+def test_a_part_that_is_cancelled_from_outside_stops_the_job():
+    def part(place, n_threads):
+        raise CancelledError("by the executor")
+
+    with pytest.raises(CancelledError, match="by the executor"):
+        Job("", 1, Workers(2, False)).map(part, 4)
 
 
 def test_a_failure_in_any_part_is_raised():
