@@ -71,6 +71,11 @@ class _ObliqueEstimator(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "forest_")
 
+    def __dir__(self) -> list[str]:
+        """A notebook reads every attribute listed, so leave out those that take work."""
+        names = set(object.__dir__(self)) - {"feature_importances_", "oob_score_"}
+        return [name for name in names if hasattr(self, name)]
+
     def _outcome(self, y: Any) -> list[Any]:
         """Check `y`, and give its columns without their index."""
         raise NotImplementedError
@@ -158,7 +163,10 @@ class _ObliqueEstimator(BaseEstimator):
     def feature_importances_(self) -> np.ndarray:
         """`orsf_vi` for each column of `X`, in order. They do not sum to 1."""
         check_is_fitted(self)
-        by_name = self.forest_.orsf_vi()
+        try:
+            by_name = self.forest_.orsf_vi()
+        except ValueError as error:  # `hasattr` expects an AttributeError.
+            raise AttributeError(f"There is no feature_importances_. {error}") from error
         return by_name.reindex(self._columns, fill_value=0.0).to_numpy(copy=True)
 
 

@@ -1,3 +1,4 @@
+import inspect
 import subprocess
 import sys
 
@@ -9,6 +10,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.estimator_checks import check_estimator
 
 import aorsf
@@ -151,6 +153,25 @@ def test_curves_equal_predictions_at_any_time(method, pred_type):
     np.testing.assert_allclose([curve(times) for curve in curves], expected, atol=1e-12)
     np.testing.assert_array_equal([curve.y for curve in curves], predict(X[:5], return_array=True))
     np.testing.assert_array_equal(curves[0].x, np.unique(y["time"][y["status"] == 1]))
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_an_estimator_without_bags_lacks_importances_and_can_be_displayed(name):
+    model, X, y = problem(name, importance="none", sample_with_replacement=False, sample_fraction=1)
+    assert not hasattr(model, "feature_importances_")
+    model.fit(X, y)
+    assert not hasattr(model, "feature_importances_")
+    assert not hasattr(model, "oob_score_")
+    assert type(model).__name__ in estimator_html_repr(model)
+
+
+def test_displaying_an_estimator_computes_nothing(monkeypatch):
+    model, X, y = problem("survival", importance="none")
+    assert model.fit(X, y).feature_importances_.any()
+    for method in ("orsf_vi", "predict"):
+        monkeypatch.setattr(aorsf.ObliqueForest, method, lambda *_, **__: pytest.fail("computed"))
+    assert "ObliqueSurvivalForest" in estimator_html_repr(model)
+    assert {"fit", "forest_", "unique_times_"} <= dict(inspect.getmembers(model)).keys()
 
 
 def test_missing_predictors_can_be_imputed():
