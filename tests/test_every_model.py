@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -52,7 +51,7 @@ SAME_FIT = {
     "repeated index": lambda d: d.set_index(d.b.rename("key")),
     "two-level index": lambda d: d.set_index([d.g.rename("k"), d.b.rename("m")]),
     "dict": lambda d: d.to_dict("list"),
-    "polars": lambda d: pl.DataFrame(d.to_dict("list")),
+    "polars": lambda d: pytest.importorskip("polars").DataFrame(d.to_dict("list")),
     "odd names": lambda d: d.rename(columns={"a": "alk.phos", "b": "wt loss", "g": "lambda"}),
     "code as a name": lambda d: d.rename(columns={"a": "__import__('os')", "b": 3, "g": "µg"}),
 }

@@ -6,6 +6,8 @@ import pytest
 from aorsf import orsf, orsf_control, orsf_vi_negate
 from tests.support import FORMULAS, simulate
 
+pytestmark = pytest.mark.skipif(not hasattr(signal, "SIGALRM"), reason="needs POSIX signals")
+
 
 class Alarm(Exception):
     pass

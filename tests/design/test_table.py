@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -115,6 +114,7 @@ def test_rows_are_tracked_by_position(small, index):
 
 
 def test_polars_and_dicts(small, assert_same):
+    pl = pytest.importorskip("polars")
     columns = small.to_dict("list") | {"flag": [True, None, False, True, True, False]}
     expected = prepare(pd.DataFrame(columns), "y ~ .", na_action="impute_meanmode")
     frame = pl.DataFrame(columns)

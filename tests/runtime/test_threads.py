@@ -18,7 +18,7 @@ def test_ctrl_c_stops_a_long_fit_and_leaves_the_previous_one(n_thread, method):
     control = orsf_control("survival", method)
     fit = orsf(simulate("survival", 5_000), FORMULAS["survival"], n_tree=2, control=control)
     before, n_threads = fit.predict(), threading.active_count()
-    timer = threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT))
+    timer = threading.Timer(0.2, signal.raise_signal, [signal.SIGINT])
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
@@ -48,6 +48,7 @@ def test_a_failing_thread_stops_the_others():
     assert len(done) < 10**7 - 1
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_fit_fork_and_fit_again():
     expected = oob_stat(fit_task("survival", n_thread=2))
