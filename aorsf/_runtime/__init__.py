@@ -1,1 +1,1 @@
-"""What every public call needs: argument checks, the machine's limits, threads and a progress bar."""
+"""What every public call needs: argument checks, machine limits, threads and a progress bar."""

@@ -52,7 +52,7 @@ class Kernel:
         returns = types.float64 if hints.pop("return") is float else types.none
         [struct] = hints.values()
         signature = (struct.numba_type,), returns
-        compiled = CFunc(self._function, signature, {}, dict(_OPTIONS), _AnnouncingCompiler)
+        compiled: Any = CFunc(self._function, signature, {}, dict(_OPTIONS), _AnnouncingCompiler)
         compiled._cache = KernelCache(self._function)
         # Ctrl-C is raised on the main thread, where LLVM's callbacks to Python would swallow it.
         with ThreadPoolExecutor(1) as elsewhere:
