@@ -23,7 +23,9 @@ NOTICE = "aorsf: compiling"
 @pytest.fixture
 def install(tmp_path):
     ignored = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(Path(aorsf.__file__).parent, tmp_path / "aorsf", ignore=ignored)
+    source = Path(aorsf.__file__).parent
+    # Wine lacks the call behind the default, copy2.
+    shutil.copytree(source, tmp_path / "aorsf", ignore=ignored, copy_function=shutil.copyfile)
     return tmp_path
 
 
