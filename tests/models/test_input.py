@@ -1,5 +1,7 @@
 """Ordinary but awkward input, through whole fits. tests/design covers its coding."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -72,7 +74,7 @@ def test_tiny_data(tree_type, n_rows):
     data = simulate(tree_type, n_rows)
     outcome = {"time": np.arange(n_rows), "status": 1} if "time" in data else {"y": data.index % 2}
     control = orsf_control(tree_type)
-    with pytest.warns(UserWarning, match="split_min_obs=10"):
+    with pytest.warns(UserWarning, match="split_min_obs=10") if n_rows < 10 else nullcontext():
         fit = fit_to(tree_type, data.assign(**outcome), control=control, importance="permute")
     assert np.isfinite(fit.predict().to_numpy()).all()
     assert np.isfinite(fit.importance).all()

@@ -33,7 +33,8 @@ def fixed_leaves(**rit_param):
     """
     x = pd.DataFrame(2 * np.indices((2, 2, 2)).reshape(3, 8).T - 1, columns=["a", "b", "c"])
     y, weights = [0, 0, 1, 0, 0, 1, 0, 1], [1, 1, 1, 1, 3, 1, 1, 2]
-    fit = irf(x=x, y=y, weights=weights, ntree=2, oob_importance=False, rit_param=rit_param)
+    settings = {"ntree": 2, "oob_importance": False, "rit_param": rit_param, "seed": 1}
+    fit = irf(x=x, y=y, weights=weights, **settings)
     fit.trees = Trees(
         first_node=[0, 5, 12],
         first_entry=[0, 5, 12],
