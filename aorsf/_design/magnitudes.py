@@ -10,6 +10,9 @@ COMPARED, REGRESSED, PREDICTED = 1e300, 1e100, 1e50
 
 
 def check_magnitudes(x: np.ndarray, name_of: Callable[[int], Any], limit: float) -> None:
+    with np.errstate(all="ignore"):  # One quick pass clears ordinary data.
+        if (np.abs(np.log(np.einsum("ij,ij->j", x, x))) < np.log(PREDICTED)).all():
+            return
     sizes = np.fmax(np.fmax.reduce(x), -np.fmin.reduce(x))
     is_extreme = (sizes > limit) | ((sizes > 0) & (sizes < 1 / limit))
     if is_extreme.any():

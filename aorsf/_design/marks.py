@@ -9,7 +9,7 @@ from aorsf._design.outcome import Outcome
 _CACHED_CELLS = 1 << 16
 _LOOSE_BITS = 16  # The last of a float's 52, which a trip through a text file can change.
 _FEWEST_REPEATS, _LEAST_SHARE, _TIMES_CHANCE = 5, 0.02, 3
-_SAMPLED_COLUMNS = 64
+_SAMPLED_ROWS, _SAMPLED_COLUMNS = 32, 64
 
 
 @lru_cache(maxsize=8)
@@ -45,6 +45,13 @@ def count_copies(marks: np.ndarray) -> int:
     return int(np.count_nonzero(rising[1:] == rising[:-1]))
 
 
+def most_copies(x: np.ndarray) -> int:
+    """Bound the number of repeated rows by one column's repeats, which is far quicker."""
+    head = np.sort(x[:_SAMPLED_ROWS], axis=0)
+    finest = (head[1:] > head[:-1]).sum(axis=0).argmax()
+    return count_copies(_cell_marks(x[:, finest]))
+
+
 def _shuffled(values: np.ndarray) -> np.ndarray:
     return np.random.default_rng(0).permutation(values)
 
@@ -68,8 +75,8 @@ def _repeats_by_chance(x: np.ndarray, marks: np.ndarray) -> int:
 
 def count_unlikely_copies(x: np.ndarray, outcome: Outcome) -> int:
     """Count repeated rows; or give 0 for coarse values, and for a replicated experiment."""
-    marks, least = mark_rows(x), max(_FEWEST_REPEATS, _LEAST_SHARE * len(x))
-    if (n_alike := count_copies(marks)) < least:
+    least = max(_FEWEST_REPEATS, _LEAST_SHARE * len(x))
+    if most_copies(x) < least or (n_alike := count_copies(marks := mark_rows(x))) < least:
         return 0
     outcomes = mark_outcomes(outcome)
     n_copies, by_chance = (count_copies(marks + one) for one in (outcomes, _shuffled(outcomes)))

@@ -14,7 +14,7 @@ import numpy as np
 from aorsf._core.jit import Floats, Ints
 from aorsf._core.traverse import ALL_ROWS
 from aorsf._core.trees import count_leaves, count_trees
-from aorsf._design.marks import count_copies, mark_rows
+from aorsf._design.marks import mark_rows, most_copies
 from aorsf._models.model import Model, trees_of
 from aorsf._models.ordering import dense_ranks
 from aorsf._models.readout import TAG, Readout
@@ -67,11 +67,10 @@ def find_cells(fit: Model, x: Floats) -> Cells | None:
     if count_leaves(trees) < _FEW_LEAVES * count_trees(trees):
         tags = Sums(fit, x, Readout(TAG, fit.response), ALL_ROWS).add(fit.workers.quiet).values()
         marks = tags[:, 0]
-    else:
-        is_own = fit.training is not None and x is fit.training.x
-        marks = fit.training.marks[0] if fit.training and is_own else mark_rows(x)
-    if count_copies(marks) == 0:
+    elif (most_copies(x) + 1) ** 2 <= _LEAST_SHARE * len(x) ** 2:
         return None
+    else:
+        marks = mark_rows(x)
     cells = dense_ranks(marks)[0]
     sizes = np.bincount(cells).astype(float)
     matters = sizes @ (sizes - 1) > _LEAST_SHARE * len(x) ** 2
