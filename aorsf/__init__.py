@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from aorsf import datasets
+from aorsf._base.predicting.prediction import predict
 from aorsf._design.roughfix import na_roughfix
 from aorsf._explain.combining import combine
 from aorsf._explain.dependence import (
@@ -17,30 +18,39 @@ from aorsf._explain.dependence import (
     orsf_pd_new,
     orsf_pd_oob,
 )
-from aorsf._explain.forest_importance import importance
 from aorsf._explain.importance import orsf_vi, orsf_vi_anova, orsf_vi_negate, orsf_vi_permute
 from aorsf._explain.interactions import orsf_vint
 from aorsf._explain.pred_spec import pred_spec_auto
-from aorsf._explain.reading import read_forest, rit
-from aorsf._explain.selection import orsf_vs
-from aorsf._models.control import (
+from aorsf._explain.summary import orsf_summarize_uni
+from aorsf._models.boosting.fit import gbm
+from aorsf._models.boosting.model import GradientBoosting, summary
+from aorsf._models.boosting.rounds import gbm_perf
+from aorsf._models.cart.fit import rpart, rpart_control
+from aorsf._models.cart.model import DecisionTree, printcp, prune
+from aorsf._models.forest.fit import random_forest
+from aorsf._models.forest.importance import importance
+from aorsf._models.forest.model import RandomForest
+from aorsf._models.forest.plots import var_imp_plot
+from aorsf._models.forest.reading import read_forest
+from aorsf._models.iterative.fit import irf
+from aorsf._models.iterative.item_sets import rit
+from aorsf._models.iterative.model import IterativeForest
+from aorsf._models.iterative.plots import plot_int
+from aorsf._models.oblique.control import (
     orsf_control,
     orsf_control_classification,
     orsf_control_regression,
     orsf_control_survival,
 )
-from aorsf._models.prediction import predict
-from aorsf._models.scaling import orsf_scale_cph, orsf_unscale_cph
+from aorsf._models.oblique.fit import orsf
+from aorsf._models.oblique.model import ObliqueForest
+from aorsf._models.oblique.scaling import orsf_scale_cph, orsf_unscale_cph
+from aorsf._models.oblique.selection import orsf_vs
+from aorsf._models.oblique.tuning import orsf_tune
+from aorsf._models.oblique.updating import orsf_time_to_train, orsf_train, orsf_update
 from aorsf._storage.files import save
-from aorsf.boosting import GradientBoosting, gbm, gbm_perf, summary
-from aorsf.cart import DecisionTree, printcp, prune, rpart, rpart_control
-from aorsf.forests import RandomForest, random_forest, var_imp_plot
-from aorsf.iterative import IterativeForest, irf, plot_int
-from aorsf.methods import orsf_summarize_uni
-from aorsf.metrics import evaluate
-from aorsf.oblique import ObliqueForest, orsf, orsf_time_to_train, orsf_train, orsf_update
+from aorsf._validation.evaluation import evaluate
 from aorsf.saving import load
-from aorsf.tuning import orsf_tune
 
 # Declared only: `__getattr__` loads a fresh copy on each use.
 ad_data: pd.DataFrame

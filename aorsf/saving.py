@@ -2,25 +2,13 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import get_args
 
+from aorsf._models import AnyModel
 from aorsf._storage.files import read_model
-from aorsf.boosting import GradientBoosting
-from aorsf.cart import DecisionTree
-from aorsf.forests import RandomForest
-from aorsf.iterative import IterativeForest
-from aorsf.oblique import ObliqueForest
-
-_MODELS = {
-    "oblique_forest": ObliqueForest,
-    "random_forest": RandomForest,
-    "iterative_forest": IterativeForest,
-    "decision_tree": DecisionTree,
-    "gradient_boosting": GradientBoosting,
-}
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str]) -> AnyModel:
     """Open a model that `save` wrote, in this release or an earlier one.
 
     No code from the file is run, and the model is checked before it is returned.
@@ -51,4 +39,5 @@ def load(path: str | os.PathLike[str]) -> Any:
     >>> loaded.predict(penguins).equals(fit.predict(penguins))
     True
     """
-    return read_model(Path(path).expanduser(), _MODELS)
+    records = [record for model in get_args(AnyModel) for record in model.records()]
+    return read_model(Path(path).expanduser(), records)

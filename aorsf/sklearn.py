@@ -7,17 +7,16 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from aorsf._design.labels import clean_label, level_positions
-from aorsf._design.table import Table, as_frame, with_outcome
-from aorsf._design.weights import read_weights
-from aorsf._models.assessment import code_outcome
-from aorsf._models.control import Control, orsf_control
-from aorsf._models.held_out import HeldOut
-from aorsf._models.model import training_of
-from aorsf._models.ordering import order_rows
-from aorsf._models.statistics import harrell_c
+from aorsf._base.model import training_of
+from aorsf._design.data.labels import clean_label, level_positions
+from aorsf._design.data.table import Table, as_frame, with_outcome
+from aorsf._design.data.weights import read_weights
+from aorsf._models.forest.assessment import code_outcome
+from aorsf._models.oblique.control import Control, orsf_control
+from aorsf._models.oblique.fit import orsf
+from aorsf._models.oblique.model import ObliqueForest
 from aorsf._runtime.arguments import choice
-from aorsf.oblique import ObliqueForest, orsf
+from aorsf._validation.held_out import HeldOut
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -347,7 +346,7 @@ class ObliqueSurvivalForest(_ObliqueEstimator):
         risk, frame = self.predict(X), self._frame(X, reset=False)
         outcome = code_outcome(self.forest_.design, *with_outcome(frame, self._outcome(y)))
         weights = read_weights(_by_position(sample_weight), Table(frame))
-        return harrell_c(order_rows(outcome), weights, risk)
+        return self.forest_.scorer(outcome, weights).statistic(risk[:, None])[0]
 
     @property
     def oob_score_(self) -> float:

@@ -8,11 +8,12 @@ import pandas as pd
 import pytest
 
 import aorsf
-from aorsf._core.state import Bagging
-from aorsf._core.workspace import add_model, new_node
-from aorsf._models import oblique_recipe
-from aorsf._models.growth import add_study_design, new_sample
-from aorsf._models.ordering import order_rows
+from aorsf._base.growing.growth import add_study_design, new_sample
+from aorsf._core.oblique.state import ObliqueNode, add_regression
+from aorsf._core.tree.state import Bagging
+from aorsf._core.tree.workspace import new_node
+from aorsf._design.ordering import order_rows
+from aorsf._models.oblique import recipe as oblique_recipe
 
 DATA = Path(__file__).parent / "data"
 R_AORSF = json.loads((DATA / "r_aorsf.json").read_text())
@@ -108,11 +109,12 @@ class Root:
         limits = oblique_recipe.new_limits(fit.settings)
         sample = new_sample(training, ordering, ordering.rows)
         add_study_design(sample, training.outcome, ordering, fit.response)
-        node = self.node = new_node(sample, Bagging(), limits, self.recipe, oblique=oblique)
-        add_model(node, self.n_columns)
+        node = self.node = new_node(ObliqueNode, sample, Bagging(), limits, self.recipe)
+        node.oblique = oblique
+        add_regression(node, self.n_columns)
         node.n_rows = self.n_rows
-        node.order[: self.n_rows] = np.arange(self.n_rows)
-        node.bag_weight[: self.n_rows] = ordering.signed(training.weights)
+        node.bag.order[: self.n_rows] = np.arange(self.n_rows)
+        node.bag.weight[: self.n_rows] = ordering.signed(training.weights)
         self.recipe.open_node(node)
 
     def direction(self):
@@ -134,7 +136,7 @@ class Root:
 
     def leaf(self):
         self.recipe.write_leaf(self.node)
-        out, count = self.node.out, self.node.n_written
+        out, count = self.node.batch.out, self.node.n_written
         return out.key[:count].copy(), out.value[:count].copy()
 
 

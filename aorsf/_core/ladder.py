@@ -1,6 +1,16 @@
 """Running sums below a rank, with half of those at it, in O(log n): an 8-way tree of vectors."""
 
-from aorsf._core.jit import LANES, Floats, inlined, lane_numbers, load, splat, store, where
+from aorsf._core.jit import (
+    LANES,
+    Floats,
+    inlined,
+    lane_numbers,
+    load,
+    splat,
+    store,
+    vector_start,
+    where,
+)
 from aorsf._core.scratch import floats
 
 
@@ -10,7 +20,7 @@ def new_ladder(n_ranks: int) -> Floats:
 
 @inlined
 def _level_size(n_ranks: int) -> int:
-    return (n_ranks | (LANES - 1)) + 1
+    return vector_start(n_ranks) + LANES
 
 
 @inlined
@@ -26,7 +36,7 @@ def clear_ladder(ladder: Floats, n_ranks: int) -> None:
 def add_at(ladder: Floats, n_ranks: int, rank: int, amount: float) -> None:
     level, at_rank = 0, 0.5 * amount
     while n_ranks > 0:
-        at, beyond = level + (rank & -LANES), lane_numbers() - (rank & (LANES - 1))
+        at, beyond = level + vector_start(rank), lane_numbers() - (rank - vector_start(rank))
         added = where(beyond > 0.0, amount, where(beyond == 0.0, at_rank, 0.0))
         store(ladder, at, load(ladder, at) + added)
         at_rank = 0.0

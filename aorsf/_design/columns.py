@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aorsf._design.evaluation import evaluate
-from aorsf._design.formula import Formula
-from aorsf._design.functions import State
+from aorsf._design.data.table import Table
+from aorsf._design.data.vector import Vector, drop_unused_levels
+from aorsf._design.formula.evaluation import evaluate
+from aorsf._design.formula.functions import State
+from aorsf._design.formula.reading import Formula
+from aorsf._design.formula.syntax import deparse
 from aorsf._design.limits import FEW_CELLS, MOST_CROSSED_COLUMNS, check_limit, check_matrix
-from aorsf._design.syntax import deparse
-from aorsf._design.table import Table
-from aorsf._design.vector import Vector, drop_unused_levels
 
 _Margins = set[frozenset[int]] | None  # the model's terms, if any is an interaction
 _Arrays = Mapping[int, np.ndarray]  # by atom

@@ -8,18 +8,24 @@ import numpy as np
 import pandas as pd
 
 from aorsf._design.columns import CodedColumn, build_matrix
-from aorsf._design.evaluation import evaluate
-from aorsf._design.formula import Formula
-from aorsf._design.functions import State
+from aorsf._design.data.missing import (
+    Missing,
+    complete_rows,
+    find_missing,
+    missing_error,
+    needed_by,
+)
+from aorsf._design.data.subjects import Subjects, read_subjects
+from aorsf._design.data.table import Table
+from aorsf._design.data.vector import Vector, as_numeric, with_levels
+from aorsf._design.formula.evaluation import evaluate
+from aorsf._design.formula.functions import State
+from aorsf._design.formula.reading import Formula
+from aorsf._design.formula.syntax import Expression, deparse, names_in
 from aorsf._design.limits import check_matrix
-from aorsf._design.missing import Missing, complete_rows, find_missing, missing_error, needed_by
 from aorsf._design.outcome import Outcome, OutcomeCoding, read_times, replay_outcome
-from aorsf._design.subjects import Subjects, read_subjects
-from aorsf._design.syntax import Node, deparse, names_in
-from aorsf._design.table import Table
 from aorsf._design.unused_levels import code_unused_levels
 from aorsf._design.variables import Variable
-from aorsf._design.vector import Vector, as_numeric, with_levels
 from aorsf._runtime.arguments import choice, listing, nearest
 
 ROUTE = "route"  # the na_action of models whose trees have a way for missing values
@@ -86,8 +92,8 @@ class Design:
         known |= {str(one.name): one.levels for one in self.variables if one.levels}
         return table.read(names, known)
 
-    def _missing(self, expressions: Iterable[Node], vectors: Mapping[str, Vector]) -> Missing:
-        def value_of(node: Node, inputs: dict[str, Vector]) -> Vector:
+    def _missing(self, expressions: Iterable[Expression], vectors: Mapping[str, Vector]) -> Missing:
+        def value_of(node: Expression, inputs: dict[str, Vector]) -> Vector:
             return evaluate(node, self.conform(inputs), self.states)
 
         return needed_by(expressions, vectors, find_missing(vectors), value_of)

@@ -9,26 +9,26 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from aorsf._design.evaluation import evaluate
-from aorsf._design.formula import Formula
-from aorsf._design.functions import State
-from aorsf._design.guards import (
+from aorsf._design.data.guards import (
     check_comparisons,
     check_factor,
     check_outcome_labels,
     looks_like_identifier,
 )
-from aorsf._design.labels import as_number, level_position
-from aorsf._design.limits import MOST_CLASSES, check_limit
-from aorsf._design.syntax import Node, deparse
-from aorsf._design.table import to_days
-from aorsf._design.vector import (
+from aorsf._design.data.labels import as_number, level_position
+from aorsf._design.data.table import to_days
+from aorsf._design.data.vector import (
     Vector,
     as_numeric,
     drop_unused_levels,
     used_levels,
     with_levels,
 )
+from aorsf._design.formula.evaluation import evaluate
+from aorsf._design.formula.functions import State
+from aorsf._design.formula.reading import Formula
+from aorsf._design.formula.syntax import Expression, deparse
+from aorsf._design.limits import MOST_CLASSES, check_limit
 from aorsf._runtime.arguments import choice, listing
 
 
@@ -132,7 +132,7 @@ def learn_outcome(
     return coding, outcome
 
 
-def _check_labels(outcome: tuple[Node, ...], vectors: Mapping[str, Vector]) -> None:
+def _check_labels(outcome: tuple[Expression, ...], vectors: Mapping[str, Vector]) -> None:
     labelled = outcome[len(outcome) > 1]  # the status, or the only part
     if len(outcome) == 1 and labelled.kind == "name" and vectors[labelled.value].levels:
         used = drop_unused_levels(vectors[labelled.value])
@@ -168,7 +168,7 @@ def _declared_coding(censored: Any, status: Vector, name: str) -> OutcomeCoding:
     return OutcomeCoding("survival", levels=(censored, *causes))
 
 
-def _censored_code(nodes: tuple[Node, ...], time: Vector, status: Vector) -> int:
+def _censored_code(nodes: tuple[Expression, ...], time: Vector, status: Vector) -> int:
     found = used_levels(status)
     numbers = {as_number(label) for label in found}
     for censored in (0, 1):

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aorsf._design.formula import read_formula
-from aorsf._design.table import Table, as_frame, read_array
+from aorsf._design.data.table import Table, as_frame, read_array
+from aorsf._design.data.vector import with_clean_levels
+from aorsf._design.data.weights import weight_column
+from aorsf._design.formula.reading import read_formula
 from aorsf._design.training import Style, Training, prepare
-from aorsf._design.vector import with_clean_levels
-from aorsf._design.weights import weight_column
 from aorsf._runtime.arguments import public
 
 

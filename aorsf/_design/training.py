@@ -8,19 +8,9 @@ import numpy as np
 import pandas as pd
 
 from aorsf._design.columns import build_matrix, learn_columns
-from aorsf._design.design import ROUTE, Design, sum_offsets
-from aorsf._design.evaluation import evaluate, note_declared_levels
-from aorsf._design.formula import (
-    Formula,
-    UnknownColumnError,
-    edit_formula,
-    names_written,
-    read_formula,
-)
-from aorsf._design.functions import State
-from aorsf._design.magnitudes import COMPARED, PREDICTED, REGRESSED, check_magnitudes
-from aorsf._design.marks import count_unlikely_copies, mark_outcomes, mark_rows
-from aorsf._design.missing import (
+from aorsf._design.data.magnitudes import COMPARED, PREDICTED, REGRESSED, check_magnitudes
+from aorsf._design.data.marks import count_unlikely_copies, mark_outcomes, mark_rows
+from aorsf._design.data.missing import (
     Missing,
     check_observed,
     complete_rows,
@@ -28,14 +18,24 @@ from aorsf._design.missing import (
     missing_error,
     needed_by,
 )
+from aorsf._design.data.source import Source, keep_source, labelled_frame, own_labels
+from aorsf._design.data.subjects import Subjects, check_intervals, read_subjects
+from aorsf._design.data.table import Table, read_array
+from aorsf._design.data.vector import Vector, with_clean_levels
+from aorsf._design.data.weights import column_or_array, read_weights, weight_column
+from aorsf._design.design import ROUTE, Design, sum_offsets
+from aorsf._design.formula.evaluation import evaluate, note_declared_levels
+from aorsf._design.formula.functions import State
+from aorsf._design.formula.reading import (
+    Formula,
+    UnknownColumnError,
+    edit_formula,
+    names_written,
+    read_formula,
+)
+from aorsf._design.formula.syntax import Expression
 from aorsf._design.outcome import Numeric, Outcome, learn_outcome
-from aorsf._design.source import Source, keep_source, labelled_frame, own_labels
-from aorsf._design.subjects import Subjects, check_intervals, read_subjects
-from aorsf._design.syntax import Node
-from aorsf._design.table import Table, read_array
 from aorsf._design.variables import learn_variables
-from aorsf._design.vector import Vector, with_clean_levels
-from aorsf._design.weights import column_or_array, read_weights, weight_column
 from aorsf._runtime.arguments import choice, listing, warn
 from aorsf._runtime.collector import collector_paused
 
@@ -342,7 +342,7 @@ def _select_rows(
         return vectors, kept, missing
     check_observed(missing, formula.outcome_names)
 
-    def needed(expressions: tuple[Node, ...]) -> Missing:
+    def needed(expressions: tuple[Expression, ...]) -> Missing:
         return needed_by(expressions, vectors, missing, partial(evaluate, states=states))
 
     in_outcome = needed(formula.essentials)

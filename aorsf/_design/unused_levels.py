@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from aorsf._design.functions import FACTOR_MAKERS
-from aorsf._design.syntax import Node, deparse
+from aorsf._design.data.vector import Vector, with_levels
+from aorsf._design.formula.functions import FACTOR_MAKERS
+from aorsf._design.formula.syntax import Expression, deparse
 from aorsf._design.variables import Variable
-from aorsf._design.vector import Vector, with_levels
 
 
 def code_unused_levels(
-    factor: Vector, seen: tuple[Any, ...], sources: Sequence[Variable], term: Node
+    factor: Vector, seen: tuple[Any, ...], sources: Sequence[Variable], term: Expression
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give each row's code, and the share of each `seen` level for the dummies to take.
 

@@ -4,18 +4,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aorsf._design.formula import Formula, matched_names
-from aorsf._design.guards import check_comparisons, check_factor, check_row_numbers, warn_of_case
-from aorsf._design.missing import Missing
-from aorsf._design.syntax import quote
-from aorsf._design.table import Table
-from aorsf._design.vector import (
-    Vector,
-    as_factor,
-    as_numeric,
-    drop_unused_levels,
-    with_levels,
+from aorsf._design.data.guards import (
+    check_comparisons,
+    check_factor,
+    check_row_numbers,
+    warn_of_case,
 )
+from aorsf._design.data.missing import Missing
+from aorsf._design.data.table import Table
+from aorsf._design.data.vector import Vector, as_factor, as_numeric, drop_unused_levels, with_levels
+from aorsf._design.formula.reading import Formula, matched_names
+from aorsf._design.formula.syntax import quote
 
 _FEW_VALUES = 10
 

@@ -1,1 +1,1 @@
-"""Printed and HTML summaries."""
+"""How results look: HTML tables, and the style of plots."""

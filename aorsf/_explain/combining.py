@@ -1,29 +1,23 @@
 """Join forests, and explain the pooled trees afresh."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import is_dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from aorsf._core.assembly import Assembly
+from aorsf._base.forest import Forest
+from aorsf._base.model import detach_data, trees_of
 from aorsf._core.jit import Bytes, Floats
-from aorsf._core.trees import Trees, count_trees, leaf_entries
+from aorsf._core.tree.assembly import Assembly
+from aorsf._core.tree.trees import Trees, count_trees, leaf_entries
 from aorsf._design import CodedColumn, Design
-from aorsf._design.functions import FACTOR_MAKERS
-from aorsf._design.syntax import deparse, walk
-from aorsf._explain.forest_importance import error_rises
-from aorsf._explain.importance import record_importance
-from aorsf._models.forest import Forest
-from aorsf._models.iterative import IterativeModel
-from aorsf._models.model import detach_data, trees_of
-from aorsf._models.oblique import ObliqueModel, evaluated
-from aorsf._models.random_forest import AxisForest
-from aorsf._runtime.arguments import listing, warn
+from aorsf._design.formula.functions import FACTOR_MAKERS
+from aorsf._design.formula.syntax import deparse, walk
+from aorsf._runtime.arguments import listing
 
 _Forest = TypeVar("_Forest", bound=Forest)
-_MAY_DIFFER = {"n_tree", "tree_seeds", "n_thread", "verbose_progress", "oobag_eval_every"}
 _COUNTERS = ("as.numeric", "as.integer", "<", "<=", ">", ">=")
 
 
@@ -46,7 +40,7 @@ def _same(first: Any, second: Any) -> bool:
     return bool(first == second)
 
 
-def _all_same(values: Sequence[Any]) -> bool:
+def all_same(values: Sequence[Any]) -> bool:
     return all(_same(values[0], other) for other in values[1:])
 
 
@@ -88,18 +82,13 @@ def _in_class_order(fit: _Forest, first: Forest) -> _Forest:
         fit,
         trees=Trees(**trees.as_dict() | {"key": key}),
         response=replace(fit.response, classes=classes, cutoff=cutoff),
-        training=_relabelled(fit.training, places, classes),
     )
-    if isinstance(fit, AxisForest):
-        fit.test_rows = _relabelled(fit.test_rows, places, classes)
-    return fit
+    return fit.with_rows(lambda rows: _relabelled(rows, places, classes))
 
 
 def _check_alike(forests: Sequence[Forest]) -> None:
-    if any(isinstance(fit, IterativeModel) for fit in forests):
-        raise TypeError("Interaction tables cannot be combined; combine the forests in rf_list.")
     kinds = {type(fit) for fit in forests}
-    if len(kinds) != 1 or not isinstance(forests[0], AxisForest | ObliqueModel):
+    if len(kinds) != 1 or not getattr(forests[0], "is_bagged", False):
         raise TypeError(
             "combine() takes forests that all come from random_forest(), or all from orsf(), "
             f"not {listing(sorted(kind.__name__ for kind in kinds)) or 'none'}."
@@ -118,7 +107,7 @@ def _check_alike(forests: Sequence[Forest]) -> None:
         ],
     }
     for need, values in needs.items():
-        if not _all_same(values):
+        if not all_same(values):
             raise ValueError(f"Forests can be combined only if they have the same {need}.")
 
 
@@ -126,7 +115,7 @@ def _have_same_rows(forests: Sequence[Forest]) -> bool:
     rows = [
         (t.index, t.x, t.outcome, t.weights, t.subjects) for fit in forests if (t := fit.training)
     ]
-    return len(rows) == len(forests) and _all_same(rows)
+    return len(rows) == len(forests) and all_same(rows)
 
 
 def _pooled_bags(forests: Sequence[Forest]) -> Bytes | None:
@@ -147,7 +136,7 @@ def _root_cuts(fit: Forest) -> Floats:
     return trees.cut[roots] * (trees.child[roots] > 0) + trees.gain[roots]
 
 
-def _pooled(forests: Sequence[_Forest]) -> _Forest:
+def pool_trees(forests: Sequence[_Forest]) -> _Forest:
     """Give the first forest with everyone's trees, and without its rows unless all share them."""
     seeds = np.concatenate([fit.seeds for fit in forests])
     assembly, n_joined = Assembly(len(seeds)), 0
@@ -172,42 +161,7 @@ def _pooled(forests: Sequence[_Forest]) -> _Forest:
     return pooled
 
 
-def _combine_axis(forests: Sequence[AxisForest]) -> AxisForest:
-    fit = _pooled(forests)
-    if len({one.mtry for one in forests}) > 1:
-        warn(f"The forests differ in mtry; the result reports the first one's, {fit.mtry}.")
-    tests = [one.test_rows for one in forests if one.test_rows is not None]
-    if not _all_same(tests):
-        warn("The forests have different test rows, so the result has none.")
-        tests = []
-    fit.settings = replace(fit.settings, ntree=fit.ntree, seed=None)
-    fit.is_reweighted = any(one.is_reweighted for one in forests)
-    fit.test_rows = tests[0] if tests else None
-    is_wanted = fit.in_bag is not None and any(one.error_rises is not None for one in forests)
-    fit.error_rises = error_rises(fit) if is_wanted else None
-    return fit
-
-
-def _combine_oblique(forests: Sequence[ObliqueModel]) -> ObliqueModel:
-    names = [field.name for field in fields(forests[0].given) if field.name not in _MAY_DIFFER]
-    if odd := [name for name in names if not _all_same([getattr(f.given, name) for f in forests])]:
-        raise ValueError(f"Oblique forests must have the same settings, but {listing(odd)} differ.")
-    fit = _pooled(forests)
-    joined: dict[str, Any] = {"n_tree": len(fit.seeds), "tree_seeds": tuple(fit.seeds.tolist())}
-    fit.given = replace(fit.given, **joined)
-    joined["oobag_eval_every"] = fit.given.oobag_eval_every or len(fit.seeds)
-    if fit.training is None:
-        kind = "anova" if fit.importance_type == "anova" else "none"
-        joined |= {"oobag_pred_type": "none", "importance": kind}
-    settings = fit.settings = replace(fit.settings, **joined)
-    fit.importance_type, fit.importance = settings.importance, None
-    fit.tuning = next((one.tuning for one in forests if one.tuning), None)
-    fit = evaluated(fit, np.sum([one.anova_counts for one in forests], axis=0))
-    record_importance(fit)
-    return fit
-
-
-def combine(*forests: Any) -> Any:
+def combine(*forests: _Forest) -> _Forest:
     """Join forests into one that has all their trees.
 
     If they hold the same training rows, every out-of-bag result and importance is computed
@@ -236,7 +190,6 @@ def combine(*forests: Any) -> Any:
     for fit in forests:
         trees_of(fit)
     forests = tuple(_in_class_order(fit, forests[0]) for fit in forests)
-    if not _all_same([fit.response.cutoff for fit in forests]):
+    if not all_same([fit.response.cutoff for fit in forests]):
         raise ValueError("Forests can be combined only if they have the same cutoff.")
-    is_oblique = isinstance(forests[0], ObliqueModel)
-    return _combine_oblique(forests) if is_oblique else _combine_axis(forests)
+    return forests[0].join(forests)

@@ -5,9 +5,15 @@ from typing import Any
 
 import pandas as pd
 
-from aorsf._core.traverse import ALL_ROWS, OUT_OF_BAG
-from aorsf._explain.dependence_tables import dependence_table, ice_table, new_rows, training_rows
-from aorsf._models.model import Model
+from aorsf._base.model import Model, for_call
+from aorsf._core.tree.traverse import ALL_ROWS, OUT_OF_BAG
+from aorsf._explain.dependence_tables import (
+    Request,
+    dependence_table,
+    ice_table,
+    new_rows,
+    training_rows,
+)
 from aorsf._runtime.arguments import public
 
 _PROBABILITIES = (0.025, 0.5, 0.975)
@@ -66,7 +72,9 @@ def orsf_pd_oob(
     >>> fit.orsf_pd_oob({"bili": [1, 5]}).columns.tolist()
     ['pred_horizon', 'bili', 'mean', 'lwr', 'medn', 'upr']
     """
-    return dependence_table(locals(), training_rows(fit, OUT_OF_BAG))
+    fit = for_call(fit, cause, n_thread, verbose_progress)
+    request = Request(pred_spec, pred_horizon, pred_type, expand_grid, boundary_checks)
+    return dependence_table(fit, training_rows(fit, OUT_OF_BAG), request, prob_values, prob_labels)
 
 
 @public
@@ -95,7 +103,9 @@ def orsf_pd_inb(
     >>> fit.orsf_pd_inb({"bili": [1, 5]}).columns.tolist()
     ['pred_horizon', 'bili', 'mean', 'lwr', 'medn', 'upr']
     """
-    return dependence_table(locals(), training_rows(fit, ALL_ROWS))
+    fit = for_call(fit, cause, n_thread, verbose_progress)
+    request = Request(pred_spec, pred_horizon, pred_type, expand_grid, boundary_checks)
+    return dependence_table(fit, training_rows(fit, ALL_ROWS), request, prob_values, prob_labels)
 
 
 @public
@@ -127,7 +137,11 @@ def orsf_pd_new(
     >>> fit.orsf_pd_new({"bili": [1, 5]}, pbc_orsf.head(10)).columns.tolist()
     ['pred_horizon', 'bili', 'mean', 'lwr', 'medn', 'upr']
     """
-    return dependence_table(locals(), new_rows(fit, new_data, na_action))
+    fit = for_call(fit, cause, n_thread, verbose_progress)
+    request = Request(pred_spec, pred_horizon, pred_type, expand_grid, boundary_checks)
+    return dependence_table(
+        fit, new_rows(fit, new_data, na_action), request, prob_values, prob_labels
+    )
 
 
 @public
@@ -160,7 +174,9 @@ def orsf_ice_oob(
     >>> fit.orsf_ice_oob({"bili": [1, 5]}).shape
     (552, 5)
     """
-    return ice_table(locals(), training_rows(fit, OUT_OF_BAG))
+    fit = for_call(fit, cause, n_thread, verbose_progress)
+    request = Request(pred_spec, pred_horizon, pred_type, expand_grid, boundary_checks)
+    return ice_table(fit, training_rows(fit, OUT_OF_BAG), request)
 
 
 @public
@@ -187,7 +203,9 @@ def orsf_ice_inb(
     >>> fit.orsf_ice_inb({"bili": [1, 5]}).shape
     (552, 5)
     """
-    return ice_table(locals(), training_rows(fit, ALL_ROWS))
+    fit = for_call(fit, cause, n_thread, verbose_progress)
+    request = Request(pred_spec, pred_horizon, pred_type, expand_grid, boundary_checks)
+    return ice_table(fit, training_rows(fit, ALL_ROWS), request)
 
 
 @public
@@ -216,4 +234,6 @@ def orsf_ice_new(
     >>> fit.orsf_ice_new({"bili": [1, 5]}, pbc_orsf.head(10)).shape
     (20, 5)
     """
-    return ice_table(locals(), new_rows(fit, new_data, na_action))
+    fit = for_call(fit, cause, n_thread, verbose_progress)
+    request = Request(pred_spec, pred_horizon, pred_type, expand_grid, boundary_checks)
+    return ice_table(fit, new_rows(fit, new_data, na_action), request)

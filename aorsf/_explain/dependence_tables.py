@@ -2,28 +2,24 @@
 
 import functools
 import math
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from aorsf._base.model import Model, bags_of, training_of
+from aorsf._base.predicting.readout import Readout, choose_readout
 from aorsf._core.jit import Floats
-from aorsf._core.traverse import ALL_ROWS, OUT_OF_BAG
+from aorsf._core.tree.traverse import ALL_ROWS, OUT_OF_BAG
 from aorsf._design import ROUTE, as_days, as_frame
-from aorsf._explain.grid import Population, predict_on_grids, summarise
+from aorsf._explain.grid import Population, Reduction, predict_on_grids, summarise
 from aorsf._explain.pred_spec import every_combination, read_spec
-from aorsf._models.model import Model, bags_of, training_of, trees_of
-from aorsf._models.prediction import na_actions
-from aorsf._models.readout import Readout, choose_readout
 from aorsf._runtime.arguments import check_memory, choice, flag, number
-from aorsf._runtime.threads import Workers
 
 _LABELS = ("class", "leaf")
 
 
 def training_rows(fit: Model, selection: int) -> Population:
-    trees_of(fit)
     if selection == OUT_OF_BAG:
         bags_of(fit, "Out-of-bag dependence")
     training = training_of(fit, "Dependence without new_data")
@@ -31,11 +27,10 @@ def training_rows(fit: Model, selection: int) -> Population:
 
 
 def new_rows(fit: Model, new_data: Any, na_action: str | None) -> Population:
-    trees_of(fit)
     na_action = (
         fit.na_action if na_action is None and fit.na_action == ROUTE else na_action or "fail"
     )
-    choice("na_action", na_action, na_actions(fit))
+    choice("na_action", na_action, fit.style.na_actions)
     rows = fit.design.encode(new_data, "pass" if na_action == "omit" else na_action)
     if len(rows.x) == 0:
         raise ValueError("new_data has no complete rows to predict.")
@@ -60,45 +55,38 @@ def output_column(readout: Readout, repeats: int) -> dict[str, Any]:
     return {"class": pd.Categorical.from_codes(codes, dtype=readout.response.classes)}
 
 
-@dataclass(frozen=True)
-class _Request:
-    fit: Model
-    population: Population
-    readout: Readout
-    workers: Workers
-    grids: list[pd.DataFrame]
-    points: pd.DataFrame  # As the result shows them.
+class Request(NamedTuple):
+    """The arguments that dependence and ICE share."""
 
-    @classmethod
-    def read(cls, arguments: dict[str, Any], population: Population, n_kept: int) -> "_Request":
+    pred_spec: Any
+    pred_horizon: Any
+    pred_type: str | None
+    expand_grid: bool
+    boundary_checks: bool
+
+
+class _Layout:
+    def __init__(self, fit: Model, request: Request, n_kept: int) -> None:
         """`n_kept` is the result's rows for each grid point and output."""
-        fit, checks = (
-            arguments["fit"].for_cause(arguments["cause"]),
-            flag("boundary_checks", arguments["boundary_checks"]),
-        )
-        pred_type = numeric_type(fit, arguments["pred_type"])
-        readout = choose_readout(fit, pred_type, arguments["pred_horizon"], checks)
-        spec, is_table = read_spec(fit, arguments["pred_spec"], checks)
-        expands = flag("expand_grid", arguments["expand_grid"])
+        checks = flag("boundary_checks", request.boundary_checks)
+        pred_type = numeric_type(fit, request.pred_type)
+        readout = self.readout = choose_readout(fit, pred_type, request.pred_horizon, checks)
+        spec, is_table = read_spec(fit, request.pred_spec, checks)
+        expands = flag("expand_grid", request.expand_grid)
         is_table = is_table and expands
         sizes = [len(values) for values in spec.values()]
         n_points = sizes[0] if is_table else math.prod(sizes) if expands else sum(sizes)
         n_rows = n_points * n_kept * (1 if readout.columns is None else len(readout.columns))
-        request = f"A grid of {n_points:,} points, for a result of {n_rows:,} rows,"
-        check_memory(2 * n_rows * (len(spec) + 5), request, "Use fewer values in pred_spec.")
+        asked = f"A grid of {n_points:,} points, for a result of {n_rows:,} rows,"
+        check_memory(2 * n_rows * (len(spec) + 5), asked, "Use fewer values in pred_spec.")
         if expands:
-            grids = [pd.DataFrame(spec) if is_table else every_combination(spec)]
-            points = grids[0]
+            self.grids = [pd.DataFrame(spec) if is_table else every_combination(spec)]
         else:
-            grids = [pd.DataFrame({name: values}) for name, values in spec.items()]
-            points = _one_at_a_time(spec)
-        workers = fit.workers.overridden(arguments["n_thread"], arguments["verbose_progress"])
-        return cls(fit, population, readout, workers, grids, points)
+            self.grids = [pd.DataFrame({name: values}) for name, values in spec.items()]
+        self.points = self.grids[0] if expands else _one_at_a_time(spec)  # As they are shown.
 
-    def values(self, reduce: Any) -> Floats:
-        results = predict_on_grids(
-            self.fit, self.population, self.grids, self.readout, self.workers, reduce
-        )
+    def values(self, fit: Model, population: Population, reduce: Reduction) -> Floats:
+        results = predict_on_grids(fit, population, self.grids, self.readout, reduce)
         return np.concatenate(results, axis=1)
 
     def frame(self, point: np.ndarray, before: dict[str, Any], after: dict[str, Any]) -> Any:
@@ -128,27 +116,29 @@ def _one_at_a_time(spec: dict[Any, Any]) -> pd.DataFrame:
     )
 
 
-def dependence_table(arguments: dict[str, Any], population: Population) -> pd.DataFrame:
-    shares = [number("prob_values", share, 0, 1) for share in np.ravel(arguments["prob_values"])]
-    labels = ["mean", *np.ravel(arguments["prob_labels"]).tolist()]
+def dependence_table(
+    fit: Model, population: Population, request: Request, prob_values: Any, prob_labels: Any
+) -> pd.DataFrame:
+    shares = [number("prob_values", share, 0, 1) for share in np.ravel(prob_values)]
+    labels = ["mean", *np.ravel(prob_labels).tolist()]
     if len(labels) != len(shares) + 1 or len({*labels, "class", "pred_horizon"}) < len(labels) + 2:
         raise ValueError(
             f"prob_labels must give a distinct new name to each of the {len(shares)} prob_values."
         )
-    request = _Request.read(arguments, population, 1)
-    values = request.values(summarise(np.array(shares)))
+    layout = _Layout(fit, request, 1)
+    values = layout.values(fit, population, summarise(np.array(shares)))
     n_outputs, n_points, _ = values.shape
     summaries = dict(zip(labels, values.reshape(-1, len(labels)).T, strict=True))
     point = np.tile(np.arange(n_points), n_outputs)
-    return request.frame(point, output_column(request.readout, n_points), summaries)
+    return layout.frame(point, output_column(layout.readout, n_points), summaries)
 
 
-def ice_table(arguments: dict[str, Any], population: Population) -> pd.DataFrame:
-    request = _Request.read(arguments, population, len(population.x))
-    values = request.values(lambda by_row: by_row)
+def ice_table(fit: Model, population: Population, request: Request) -> pd.DataFrame:
+    layout = _Layout(fit, request, len(population.x))
+    values = layout.values(fit, population, lambda by_row: by_row)
     n_outputs, n_points, n_rows = values.shape
     point = np.tile(np.arange(n_points).repeat(n_rows), n_outputs)
     labels = population.index.to_flat_index().take(np.tile(np.arange(n_rows), n_outputs * n_points))
     identity = {"id_variable": point, "id_row": labels}
-    outputs = output_column(request.readout, n_points * n_rows)
-    return request.frame(point, identity | outputs, {"pred": values.ravel()})
+    outputs = output_column(layout.readout, n_points * n_rows)
+    return layout.frame(point, identity | outputs, {"pred": values.ravel()})

@@ -8,16 +8,16 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from aorsf._core.grid import MOST_POINTS, NOT_IN_GRID, Fan, fan_out
+from aorsf._base.model import Model, trees_of
+from aorsf._base.predicting.readout import Readout, adds_offset
+from aorsf._base.predicting.tally import row_blocks
+from aorsf._core.explain.grid import MOST_POINTS, NOT_IN_GRID, Fan, fan_out
 from aorsf._core.jit import LANES, Floats, Ints
 from aorsf._core.scratch import floats, ints
-from aorsf._core.trees import count_trees
-from aorsf._core.workspace import new_walk
+from aorsf._core.tree.trees import count_trees
+from aorsf._core.tree.workspace import new_walk
 from aorsf._design import ROUTE
-from aorsf._design.syntax import names_in
-from aorsf._models.model import Model, trees_of
-from aorsf._models.readout import Readout, adds_offset
-from aorsf._models.tally import row_blocks
+from aorsf._design.formula.syntax import names_in
 from aorsf._runtime.arguments import listing
 from aorsf._runtime.threads import Workers, batches
 
@@ -115,7 +115,8 @@ def _new_fan(model: Model, population: Population, n_rows: int) -> Fan:
     return Fan(
         **{name: ints(n_columns) for name in ("row_columns", "grid_slots")},
         **{name: floats(n_columns) for name in ("row_coefs", "grid_coefs")},
-        **{name: np.zeros(n_rows, np.int64) for name in ("bits_of", "left_bits")},
+        bits_of=np.zeros(n_rows, np.int64),
+        going=np.zeros((3, n_rows), np.int64),
         walk=new_walk(trees, population.x, n_rows, population.selection, model.in_bag),
         lists=np.empty((n_rows * MOST_POINTS + 2, 3), np.int32),
         item_row=np.empty(n_rows * MOST_POINTS + 1, np.int32),
@@ -139,11 +140,11 @@ def predict_on_grids(
     population: Population,
     grids: list[pd.DataFrame],
     readout: Readout,
-    workers: Workers,
     reduce: Reduction,
 ) -> list[Floats]:
     """Give, for each grid, horizons or classes x points x what `reduce` makes of the rows."""
     n_rows, n_trees = len(population.x), count_trees(trees_of(model))
+    workers = model.workers
     n_reduced = reduce(np.zeros((1, 1, n_rows))).shape[2]
     results = [np.empty((readout.width, len(grid), n_reduced)) for grid in grids]
     panels = [

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aorsf._core.traverse import ALL_ROWS
-from aorsf._design.syntax import names_in
-from aorsf._models.model import Model, training_of
-from aorsf._models.readout import Prediction, Readout, adds_offset
-from aorsf._models.tally import Sums
+from aorsf._base.model import Model, training_of
+from aorsf._base.predicting.readout import Prediction, Readout, adds_offset
+from aorsf._base.predicting.tally import Sums
+from aorsf._core.tree.traverse import ALL_ROWS
+from aorsf._design.formula.syntax import names_in
 from aorsf._runtime.threads import batches
 
 _MOST_CELLS = 1 << 23

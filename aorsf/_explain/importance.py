@@ -5,30 +5,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from aorsf._base.forest import Forest
+from aorsf._base.model import for_call, trees_of
 from aorsf._core.jit import Floats
-from aorsf._explain.perturbation import DEFAULT_SCORING, mean_drops
-from aorsf._models.forest import Forest
-from aorsf._models.model import trees_of
-from aorsf._models.oblique import ObliqueModel
-from aorsf._models.oblique_settings import NO_P_VALUES, check_function
-from aorsf._models.statistics import StatFunction
+from aorsf._explain.perturbation import mean_drops
 from aorsf._runtime.arguments import choice, flag, public
-from aorsf._runtime.threads import Workers
+from aorsf._scoring.scorer import StatFunction, check_function
 
 
-def column_importance(
-    fit: Forest, kind: str, function: StatFunction | None, workers: Workers
-) -> Floats:
+def column_importance(fit: Forest, kind: str, function: StatFunction | None) -> Floats:
     """Give each coded column's importance, from the fit if it already holds that."""
     if kind in fit.column_importance and (kind == "anova" or function is fit.oobag_fun):
         return fit.column_importance[kind]
     if kind == "anova":
-        if not isinstance(fit, ObliqueModel):
-            raise ValueError("ANOVA importance is for oblique forests. Use permutation importance.")
-        no_splits = "No split served this cause. Fit with it as cause=, or use permutation."
-        raise ValueError(no_splits if fit.control.has_p_values else NO_P_VALUES)
+        raise ValueError(fit.why_no_anova)
     seeds = fit.seeds if kind == "permute" else None
-    return mean_drops(fit, seeds, workers, DEFAULT_SCORING[fit.tree_type], function)[0][:, 0]
+    return mean_drops(fit, seeds, fit.workers, fit.kind.tree_score, function)[0][:, 0]
 
 
 def ranked(fit: Forest, by_column: Floats, kind: str, group_factors: bool) -> pd.Series:
@@ -43,17 +35,10 @@ def ranked(fit: Forest, by_column: Floats, kind: str, group_factors: bool) -> pd
     return pd.Series(values[order], index, name=kind)
 
 
-def record_importance(fit: ObliqueModel) -> None:
-    """Compute the importance that the fit's settings ask for, and keep it with the fit."""
-    if (kind := fit.settings.importance) != "none":
-        fit.column_importance[kind] = column_importance(fit, kind, fit.oobag_fun, fit.workers)
-        fit.importance = ranked(fit, fit.column_importance[kind], kind, fit.settings.group_factors)
-
-
 def ranking_kind(fit: Forest, importance: str | None) -> str:
     """By default the fit's own importance, or negation if it has none."""
     trees_of(fit)
-    if not isinstance(fit, Forest):
+    if not fit.is_bagged:
         raise TypeError(f"This importance needs a forest, not {type(fit).__name__}.")
     if importance is None:
         return "negate" if fit.importance_type == "none" else fit.importance_type
@@ -104,10 +89,9 @@ def orsf_vi(
     'bili'
     """
     kind = ranking_kind(fit, importance)
-    fit = fit.for_cause(cause)
+    fit = for_call(fit, cause, n_thread, verbose_progress)
     check_function("oobag_fun", oobag_fun)
-    workers = fit.workers.overridden(n_thread, verbose_progress)
-    by_column = column_importance(fit, kind, oobag_fun or fit.oobag_fun, workers)
+    by_column = column_importance(fit, kind, oobag_fun or fit.oobag_fun)
     return ranked(fit, by_column, kind, flag("group_factors", group_factors))
 
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from aorsf._base.model import Model, for_call
+from aorsf._base.predicting.readout import Readout, choose_readout
+from aorsf._base.predicting.tally import Sums
 from aorsf._core.jit import Floats
-from aorsf._core.traverse import OUT_OF_BAG
+from aorsf._core.tree.traverse import OUT_OF_BAG
 from aorsf._explain.dependence_tables import output_column, training_rows
 from aorsf._explain.grid import Population, Reduction, predict_on_grids
 from aorsf._explain.pred_spec import automatic_values, every_combination, find_variables
-from aorsf._models.model import Model
-from aorsf._models.readout import Readout, choose_readout
-from aorsf._models.tally import Sums
 from aorsf._runtime.arguments import check_memory, public
 
 _NUMBERS_PER_PAIR = 2_000  # Two small data frames.
@@ -105,9 +105,8 @@ def orsf_vint(
     >>> fit.orsf_vint(["sex", "flipper_length_mm"])["interaction"].tolist()
     ['sex..flipper_length_mm']
     """
-    population = training_rows(fit, OUT_OF_BAG)
-    fit = fit.for_cause(cause)
-    variables = list(fit.design.variables)
+    fit = for_call(fit, cause, n_thread, verbose_progress)
+    population, variables = training_rows(fit, OUT_OF_BAG), list(fit.design.variables)
     if predictors is not None:
         named = [predictors] if isinstance(predictors, str) else predictors
         variables = find_variables(fit, named, "predictors")
@@ -116,11 +115,10 @@ def orsf_vint(
         raise ValueError("An interaction needs two predictors, and there is only one.")
     check_memory(n_pairs * _NUMBERS_PER_PAIR, f"{n_pairs:,} pairs", "Name fewer in predictors.")
     readout = choose_readout(fit, None, None if fit.horizons is None else fit.horizons[:1])
-    workers = fit.workers.overridden(n_thread, verbose_progress)
     pairs = [dict(pair) for pair in combinations(automatic_values(fit, variables).items(), 2)]
     grids = [every_combination(pair) for pair in pairs]
     reduce = _mean_and_link(fit, population, readout)
-    means = predict_on_grids(fit, population, grids, readout, workers, reduce)
+    means = predict_on_grids(fit, population, grids, readout, reduce)
 
     rows = []
     for output in range(readout.width):

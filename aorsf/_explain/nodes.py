@@ -1,18 +1,16 @@
 """One tree as a data frame."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from aorsf._base.model import Model, trees_of
+from aorsf._base.predicting.readout import Readout, choose_readout
+from aorsf._base.response import Response
 from aorsf._core.jit import Floats
-from aorsf._core.trees import count_trees
+from aorsf._core.tree.trees import count_trees
 from aorsf._explain.rules import Rule, read_rule
-from aorsf._models.boosting import BoostedModel
-from aorsf._models.model import Model, trees_of
-from aorsf._models.readout import Readout, choose_readout
-from aorsf._models.response import Response
 from aorsf._runtime.arguments import public, whole_number
 
 
@@ -158,9 +156,7 @@ def tree(fit: Model, i: int = 0, pred_horizon: Any = None, *, cause: Any = None)
     ['bill_length_mm', 'flipper_length_mm']
     """
     trees_of(fit)
-    fit = fit.for_cause(cause)
-    if isinstance(fit, BoostedModel):
-        fit = replace(fit, trees=fit.all_trees)
+    fit = fit.for_cause(cause).with_all_trees()
     i = whole_number("i", i, 0, count_trees(trees_of(fit)) - 1)
     if np.size(pred_horizon) > 1:
         raise ValueError("A tree's table has one pred_horizon.")

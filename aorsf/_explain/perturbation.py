@@ -1,52 +1,34 @@
 """Drive the kernel that shuffles or negates each column, tree by tree."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from aorsf._core import tree_scores
+from aorsf._base.model import Model, bags_of, training_of, trees_of
+from aorsf._base.outcomes import TreeScore
+from aorsf._base.predicting.readout import choose_readout
+from aorsf._base.profiles import centre_and_spread
 from aorsf._core.callback import Callback
-from aorsf._core.concordance import Pairs
-from aorsf._core.jit import LANES, Floats, Kernel, Longs
+from aorsf._core.explain.perturb import perturb_trees
+from aorsf._core.explain.perturb_state import NONE, Trial
+from aorsf._core.jit import LANES, Floats, Longs
 from aorsf._core.ladder import new_ladder
-from aorsf._core.perturb import perturb_trees
-from aorsf._core.perturb_state import NONE, Trial
+from aorsf._core.outcomes.concordance import Pairs
 from aorsf._core.random import Stream
 from aorsf._core.scratch import floats, ints
-from aorsf._core.traverse import ALL_ROWS, OUT_OF_BAG
-from aorsf._core.trees import count_trees, largest_tree
-from aorsf._core.workspace import new_walk
+from aorsf._core.tree.traverse import ALL_ROWS, OUT_OF_BAG
+from aorsf._core.tree.trees import count_trees, largest_tree
+from aorsf._core.tree.workspace import new_walk
 from aorsf._design import Numeric, Survival, Training
-from aorsf._models.model import Model, bags_of, training_of, trees_of
-from aorsf._models.ordering import Ordering, order_for_cause, order_rows
-from aorsf._models.readout import choose_readout
-from aorsf._models.scaling import centre_and_spread
-from aorsf._models.statistics import StatFunction, score_rows
+from aorsf._design.ordering import Ordering, order_for_cause, order_rows
 from aorsf._runtime.arguments import listing
 from aorsf._runtime.threads import Workers, batches
+from aorsf._scoring.scorer import Scorer, StatFunction
 
 _ROWS_PER_BATCH = 8_000
 _COPIED_CELLS = 50_000
 _STORED_DEPTH = 12  # Projections kept for each row; about a third of the rows are out of bag.
-
-
-@dataclass(frozen=True)
-class Scoring:
-    """What a tree predicts, and the steps that score it."""
-
-    pred_type: str
-    prepare: Kernel | None
-    score: Kernel
-    n_scores: int = 1
-
-
-DEFAULT_SCORING = {
-    "survival": Scoring("risk_sum", tree_scores.prepare_harrell, tree_scores.score_harrell),
-    "classification": Scoring("prob", tree_scores.rank_leaves, tree_scores.score_auc),
-    "regression": Scoring("mean", tree_scores.measure_outcome, tree_scores.score_r_squared),
-}
 
 
 def _timelines(model: Model, training: Training, n_nodes: int) -> dict[str, Any]:
@@ -62,30 +44,21 @@ def _timelines(model: Model, training: Training, n_nodes: int) -> dict[str, Any]
     }
 
 
-def _new_trial(model: Model, training: Training, ordering: Ordering, scoring: Scoring) -> Trial:
+def _new_trial(
+    model: Model, training: Training, ordering: Ordering, scoring: TreeScore, n_scores: int
+) -> Trial:
     trees, (n_rows, n_columns) = trees_of(model), training.x.shape
     n_nodes, n_entries = largest_tree(trees), int(np.diff(trees.first_entry).max())
     leaf = choose_readout(model, scoring.pred_type).new_leaf()
     n_copies = n_rows + max(_COPIED_CELLS // n_columns, n_rows // 3)
     own = slice(None) if ordering.sign is None else ordering.sign > 0
-    by_row = (
-        "row_at",
-        "position_of",
-        "donor_at",
-        "leaf_at",
-        "home_at",
-        "routed",
-        "routed_donor",
-        "changers",
-    )
+    by_row = "row_at position_of donor_at leaf_at home_at routed routed_donor changers"
+    by_node = ("leaves", "spare", "run_start", "run_length", "projected_at")
     return Trial(
-        **{name: ints(n_rows) for name in by_row},
-        **{
-            name: ints(n_nodes)
-            for name in ("leaves", "spare", "run_start", "run_length", "projected_at")
-        },
+        **{name: ints(n_rows) for name in by_row.split()},
+        **{name: ints(n_nodes) for name in by_node},
         **{name: ints(n_entries) for name in ("used", "next_use", "use_node", "copies_stop")},
-        **{name: np.zeros(scoring.n_scores) for name in ("scores", "baseline")},
+        **{name: np.zeros(n_scores) for name in ("scores", "baseline")},
         walk=new_walk(trees, training.x, n_rows, OUT_OF_BAG, model.in_bag),
         copies=new_walk(trees, np.zeros((n_copies, n_columns)), n_copies, ALL_ROWS, None),
         copy_room=n_copies - n_rows,
@@ -97,10 +70,10 @@ def _new_trial(model: Model, training: Training, ordering: Ordering, scoring: Sc
         use_coef=floats(n_entries),
         projections=floats(_STORED_DEPTH * n_rows),
         projection_room=_STORED_DEPTH * n_rows,
-        **(_timelines(model, training, n_nodes) if model.tree_type == "survival" else {}),
+        **(_timelines(model, training, n_nodes) if model.kind.has_events else {}),
         stream=Stream(),
         pairs=Pairs(key=ints(n_rows), weight=floats(n_rows)),
-        n_scores=scoring.n_scores,
+        n_scores=n_scores,
         n_rows=n_rows,
         n_columns=n_columns,
         order=ordering.rows[own],
@@ -114,20 +87,13 @@ def _new_trial(model: Model, training: Training, ordering: Ordering, scoring: Sc
     )
 
 
-def _user_score(trial: Trial, training: Training, function: StatFunction) -> Callback:
-    rows, leaves, values, scores, pairs = (
-        trial.row_at,
-        trial.leaf_at,
-        trial.values,
-        trial.scores,
-        trial.pairs,
-    )
+def _user_score(trial: Trial, scorer: Scorer, function: StatFunction) -> Callback:
+    rows, leaves, values = trial.row_at, trial.leaf_at, trial.values
+    scores, pairs = trial.scores, trial.pairs
 
     def fill_scores() -> None:
         predicted = values[:, leaves[: pairs.n_rows]].T
-        scores[:] = score_rows(
-            training.outcome, training.weights, rows[: pairs.n_rows], predicted, function
-        )
+        scores[:] = scorer.statistic_of(rows[: pairs.n_rows], predicted, function)
 
     return Callback(fill_scores)
 
@@ -136,8 +102,9 @@ def mean_drops(
     model: Model,
     shuffle_seeds: Longs | None,
     workers: Workers,
-    scoring: Scoring,
+    scoring: TreeScore,
     function: StatFunction | None = None,
+    n_scores: int = 1,
 ) -> tuple[Floats, Floats]:
     """Give the mean and the mean square, over trees, of each column's drop in each score.
 
@@ -156,12 +123,14 @@ def mean_drops(
     centre = () if shuffles else centre_and_spread(training.x, training.weights)[0]
     # Batches do not depend on the threads, so neither does the order of the sum.
     tasks = batches(0, n_trees, _ROWS_PER_BATCH // model.n_obs)
-    sums = np.zeros((len(tasks), 2, training.x.shape[1], scoring.n_scores))
+    sums = np.zeros((len(tasks), 2, training.x.shape[1], n_scores))
 
     def work(queue: Iterator[int]) -> Iterator[float]:
-        trial = _new_trial(model, training, ordering, scoring)
+        trial = _new_trial(model, training, ordering, scoring, n_scores)
         trial.update(shuffles=shuffles, seeds=shuffle_seeds if shuffles else (), centre=centre)
-        callback = function and _user_score(trial, training, function)
+        callback = function and _user_score(
+            trial, model.scorer(training.outcome, training.weights), function
+        )
         trial.update(prepare=scoring.prepare, score=callback or scoring.score)
         for task in queue:
             trial.drops, trial.squared_drops = sums[task]

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from aorsf._base.model import Model, profiles_of
 from aorsf._design import Variable, as_days, as_frame
-from aorsf._models.model import Model, profiles_of
 from aorsf._runtime.arguments import listing, nearest
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aorsf._core.jit import Floats, Ints
-from aorsf._core.trees import BY_LEVEL
+from aorsf._core.tree.trees import BY_LEVEL
 from aorsf._design import Design
 
 

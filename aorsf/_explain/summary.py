@@ -5,26 +5,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aorsf._core.traverse import OUT_OF_BAG
+from aorsf._base.forest import Forest
+from aorsf._base.model import for_call
+from aorsf._base.predicting.readout import AT_HORIZONS, Readout, choose_readout
+from aorsf._core.tree.traverse import OUT_OF_BAG
 from aorsf._design import level_position
 from aorsf._explain.dependence_tables import numeric_type, training_rows
 from aorsf._explain.grid import predict_on_grids, summarise
 from aorsf._explain.importance import column_importance, ranked, ranking_kind
 from aorsf._explain.pred_spec import automatic_values
-from aorsf._models.forest import Forest
-from aorsf._models.readout import AT_HORIZONS, Readout, choose_readout
-from aorsf._runtime.arguments import whole_number
-from aorsf._runtime.threads import Workers
-
-STATISTICS = ["mean", "medn", "lwr", "upr"]
+from aorsf._explain.summary_display import STATISTICS, Summary
+from aorsf._runtime.arguments import public, whole_number
 
 
-def _variable_importance(fit: Forest, importance: str | None, workers: Workers) -> dict[Any, float]:
+def _variable_importance(fit: Forest, importance: str | None) -> dict[Any, float]:
     """A variable ranks with the best of its terms."""
     if importance == "none":
         return {variable.name: np.nan for variable in fit.design.variables}
     kind = ranking_kind(fit, importance)
-    by_term = ranked(fit, column_importance(fit, kind, fit.oobag_fun, workers), kind, True)
+    by_term = ranked(fit, column_importance(fit, kind, fit.oobag_fun), kind, True)
     sources = {column.term: column.variables for column in fit.design.columns}
     best: dict[Any, float] = {}
     for term, value in by_term.items():
@@ -51,30 +50,73 @@ def _single_readout(fit: Forest, pred_type: str | None, pred_horizon: Any) -> Re
     return choose_readout(fit, pred_type, pred_horizon)
 
 
-def summary_table(
-    fit: Forest, n_variables: int | None, options: dict[str, Any]
-) -> tuple[pd.DataFrame, Readout]:
+@public
+def orsf_summarize_uni(
+    fit: Forest,
+    n_variables: int | None = None,
+    *,
+    pred_horizon: Any = None,
+    pred_type: str | None = None,
+    importance: str | None = None,
+    class_: Any = None,
+    cause: Any = None,
+    n_thread: int | None = None,
+    verbose_progress: bool | None = None,
+) -> Summary:
+    """Summarise out-of-bag predictions at typical values of the most important variables.
+
+    Parameters
+    ----------
+    fit : forest
+        A fitted forest.
+    n_variables : int, optional
+        How many variables; by default all.
+    pred_horizon, pred_type, cause : optional
+        As in `predict`, with one horizon.
+    importance : {"anova", "negate", "permute", "none"}, optional
+        What ranks the variables; by default the fit's, or negation if it has none.
+    class_ : optional
+        One class to show; by default all.
+    n_thread, verbose_progress : optional
+        As in `orsf`; by default the fit's.
+
+    Returns
+    -------
+    Summary
+        It prints as a table for each variable; ``to_frame()`` gives the figures.
+
+    Examples
+    --------
+    >>> from aorsf import orsf, pbc_orsf
+    >>> fit = orsf(pbc_orsf, "Surv(time, status) ~ . - id", tree_seeds=1)
+    >>> fit.orsf_summarize_uni(1, importance="negate")
+    -- bili (VI Rank: 1) ---...
+    <BLANKLINE>
+             |---...- Risk -...---|
+      Value       Mean     Median      25th %     75th %
+       0.60  0.2...
+    <BLANKLINE>
+     Predicted risk at time t = 1788 for top 1 predictors
+    """
+    fit = for_call(fit, cause, n_thread, verbose_progress)
     population = training_rows(fit, OUT_OF_BAG)
-    fit = fit.for_cause(options["cause"])
-    workers = fit.workers.overridden(options["n_thread"], options["verbose_progress"])
-    readout = _single_readout(fit, options["pred_type"], options["pred_horizon"])
-    outputs = _chosen_outputs(fit, options["class_"])
+    readout, outputs = _single_readout(fit, pred_type, pred_horizon), _chosen_outputs(fit, class_)
     limit = None if n_variables is None else whole_number("n_variables", n_variables, 1)
-    importance = _variable_importance(fit, options["importance"], workers)
+    ranks = _variable_importance(fit, importance)
     variables = {variable.name: variable for variable in fit.design.variables}
-    spec = automatic_values(fit, [variables[name] for name in list(importance)[:limit]])
+    spec = automatic_values(fit, [variables[name] for name in list(ranks)[:limit]])
     grids = [pd.DataFrame({name: values}) for name, values in spec.items()]
     quartiles = summarise(np.array([0.5, 0.25, 0.75]))
-    results = predict_on_grids(fit, population, grids, readout, workers, quartiles)
+    results = predict_on_grids(fit, population, grids, readout, quartiles)
 
     rows = [
-        (name, output, importance[name], value, *statistics)
+        (name, output, ranks[name], value, *statistics)
         for (name, values), result in zip(spec.items(), results, strict=True)
         for output in outputs
         for value, statistics in zip(values.tolist(), result[output], strict=True)
     ]
     table = pd.DataFrame(rows, columns=["variable", "class", "importance", "value", *STATISTICS])
     if fit.response.classes is None:
-        return table.drop(columns="class"), readout
+        return Summary(table.drop(columns="class"), readout)
     table["class"] = pd.Categorical.from_codes(table["class"], dtype=fit.response.classes)
-    return table, readout
+    return Summary(table, readout)

@@ -9,14 +9,13 @@ import os
 import warnings
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from aorsf._runtime.machine import usable_memory
 
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 _PACKAGE = str(Path(__file__).parents[1]) + os.sep
 
 
@@ -40,19 +39,19 @@ def check_names(given: Iterable[str], known: Collection[str], function: str) -> 
             raise TypeError(f"{function}() has no argument {name!r}.{nearest(name, known)}")
 
 
-def public(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+def public(function: _Function) -> _Function:
     """Suggest the nearest name for an unknown argument, and allow `f("y ~ .", data=df)`."""
     names = list(inspect.signature(function).parameters)
     takes_formula = names[:2] == ["data", "formula"]
 
     @functools.wraps(function)
-    def checked(*args: Any, **kwargs: Any) -> _Result:
+    def checked(*args: Any, **kwargs: Any) -> Any:
         check_names(kwargs, names, function.__name__)
         if takes_formula and len(args) == 1 and "data" in kwargs and "formula" not in kwargs:
             args = (kwargs.pop("data"), *args)
         return function(*args, **kwargs)
 
-    return checked
+    return cast(_Function, checked)
 
 
 def whole_number(name: str, value: Any, least: int, most: float = 2**31 - 1) -> int:

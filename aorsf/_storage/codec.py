@@ -5,7 +5,8 @@ JSON's own values stand for themselves, and its arrays for tuples. An object nam
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ import pandas as pd
 from aorsf._design import Training
 from aorsf._storage.archive import Reader, Writer, require
 from aorsf._storage.hints import field_tests
-from aorsf._storage.records import CLASSES, FIELDS, MissingFunction, record_name
+from aorsf._storage.records import MissingFunction, Record
 from aorsf._storage.values import KINDS
 
 _PLAIN = (type(None), bool, int, str)
@@ -24,17 +25,19 @@ def _is_member(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.dtype.kind not in "OSUT"
 
 
-def _identity(value: Any) -> Any:
+def _identity(value: Any, is_record: bool) -> Any:
     """Give a key for what is worth storing once. Views of the same numbers share one."""
     if _is_member(value):
         return value.ctypes.data, value.shape, value.strides, value.dtype
-    is_record = not isinstance(value, tuple) and record_name(value.__class__)
     return id(value) if is_record or isinstance(value, pd.Index) or callable(value) else None
 
 
 class Encoder:
-    def __init__(self, writer: Writer) -> None:
-        self._writer = writer
+    def __init__(self, writer: Writer, records: Sequence[Record]) -> None:
+        self._writer, by_class = writer, {record.kind: record for record in records}
+        self._record_of: Callable[[Any], Record | None] = cache(
+            lambda kind: next(filter(None, map(by_class.get, kind.__mro__)), None)
+        )
         # The values are held so that no other can take their address.
         self._seen: dict[Any, tuple[int, Any]] = {}
         self.functions: list[str] = []  # Those that were left out.
@@ -42,9 +45,10 @@ class Encoder:
     def encode(self, value: Any) -> Any:
         if type(value) in _PLAIN or (type(value) is float and math.isfinite(value)):
             return value
-        if isinstance(value, tuple) and (type(value) is tuple or not record_name(value.__class__)):
+        record = self._record_of(type(value))
+        if isinstance(value, tuple) and not record:
             return [self.encode(item) for item in value]
-        if (identity := _identity(value)) is None:
+        if (identity := _identity(value, bool(record) and not isinstance(value, tuple))) is None:
             return self._describe(value)
         if identity in self._seen:
             return {"$": "same", "as": self._seen[identity][0]}
@@ -55,10 +59,12 @@ class Encoder:
     def _describe(self, value: Any) -> dict[str, Any]:
         if _is_member(value):
             return {"$": "array", **self._writer.write_array(value)}
-        if name := record_name(value.__class__):
+        if record := self._record_of(type(value)):
             value = value.shareable() if isinstance(value, Training) else value
-            fields = {field: self.encode(getattr(value, field)) for field in FIELDS[name]}
-            return {"$": name, "fields": fields}
+            fields = {
+                name: self.encode(getattr(value, own)) for name, own in record.attributes.items()
+            }
+            return {"$": record.name, "fields": fields}
         for name, kind in KINDS.items():
             if isinstance(value, kind.types):
                 return {"$": name, "parts": self.encode(kind.take_apart(value))}
@@ -69,9 +75,9 @@ class Encoder:
 
 
 class Decoder:
-    def __init__(self, reader: Reader, models: Mapping[str, type]) -> None:
-        """`models` gives the public class to make of each model's record."""
-        self._reader, self._classes = reader, {**CLASSES, **models}
+    def __init__(self, reader: Reader, records: Sequence[Record], version: int) -> None:
+        self._reader, self._version = reader, version
+        self._records = {record.name: record for record in records}
         self._seen: dict[int, Any] = {}
 
     def decode(self, node: Any) -> Any:
@@ -85,8 +91,8 @@ class Decoder:
         if name == "array":
             place = (node[key] for key in ("member", "shape", "dtype", "stored"))
             value = self._reader.read_array(*place)
-        elif name in FIELDS:
-            value = self._record(name, node["fields"])
+        elif name in self._records:
+            value = self._record(self._records[name], node["fields"])
         else:
             require(name in KINDS, f"it holds an unknown kind of value, {name!r}")
             value = KINDS[name].build(*self.decode(node["parts"]))
@@ -94,12 +100,14 @@ class Decoder:
             self._seen[node["id"]] = value
         return value
 
-    def _record(self, name: str, stored: dict[str, Any]) -> Any:
-        tests = field_tests(CLASSES[name], FIELDS[name])
-        if unknown := sorted(stored.keys() - tests.keys()):
-            raise ValueError(f"{name} lacks or adds the fields {unknown}")
-        fields = {field: self.decode(node) for field, node in stored.items()}
-        for field, value in fields.items():
-            if not tests[field](value):
-                raise ValueError(f"{name}.{field} has the wrong type")
-        return self._classes[name](**fields)
+    def _record(self, record: Record, stored: dict[str, Any]) -> Any:
+        fields = {name: self.decode(node) for name, node in stored.items()}
+        for version in sorted(record.upgrades):
+            fields = record.upgrades[version](fields) if self._version <= version else fields
+        if unknown := sorted(fields.keys() - record.attributes.keys()):
+            raise ValueError(f"{record.name} lacks or adds the fields {unknown}")
+        tests = field_tests(record.kind, tuple(record.attributes.values()))
+        for name, value in fields.items():
+            if not tests[record.attributes[name]](value):
+                raise ValueError(f"{record.name}.{name} has the wrong type")
+        return record.kind(**{record.attributes[name]: value for name, value in fields.items()})

@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from aorsf._base.growing.axis import count_levels
+from aorsf._base.model import Model
+from aorsf._base.outcomes import OUTCOMES
+from aorsf._base.response import Response
 from aorsf._core.jit import Floats
 from aorsf._design import ROUTE, Classes, Design, Numeric, Outcome, Training
-from aorsf._design.functions import check_allowed
-from aorsf._design.source import Source
-from aorsf._design.syntax import Node, names_in, walk
-from aorsf._models.axis import count_levels
-from aorsf._models.model import Model
-from aorsf._models.readout import READERS
-from aorsf._models.response import Response
+from aorsf._design.data.source import Source
+from aorsf._design.formula.functions import check_allowed
+from aorsf._design.formula.syntax import Expression, names_in, walk
 from aorsf._storage.archive import require
 from aorsf._storage.tree_checks import LARGEST_RATE, require_shape, within
 
@@ -19,7 +19,7 @@ _LARGEST = float(np.finfo(float).max)
 _VALUE_TYPES = {"name": (str,), "operator": (str,), "call": (str,), "constant": (str, int, float)}
 
 
-def _check_expression(expression: Node) -> None:
+def _check_expression(expression: Expression) -> None:
     for node in walk(expression):
         is_known = isinstance(node.value, _VALUE_TYPES.get(node.kind, ()))
         require(is_known, f"the formula holds an unknown {node.kind!r}")
@@ -48,31 +48,34 @@ def check_design(design: Design) -> None:
     for part in (part for column in design.columns for part in column.parts):
         is_known = part.coding in ("values", "codes", "dummy", "basis") and part.which >= 0
         require(is_known and 0 <= part.atom < len(formula.atoms), "a column's coding is unknown")
+    for column in design.columns:
+        read = names_in(*(formula.atoms[part.atom] for part in column.parts))
+        require({*read} == {*map(str, column.variables)}, "a column's variables are wrong")
     learned = (v for state in design.states.values() for k, v in state.items() if k != "levels")
     require(all(map(_is_plain, learned)), "a transformation's state is not plain numbers")
 
 
 def check_response(response: Response, takes_study_designs: bool) -> None:
-    kind, times, n_causes = response.tree_type, response.event_times, len(response.causes)
-    require(kind in READERS, f"{kind!r} is not a kind of outcome")
-    require((response.classes is not None) == (kind == "classification"), "the classes are wrong")
+    require(response.tree_type in OUTCOMES, f"{response.tree_type!r} is not a kind of outcome")
+    kind, times, n_causes = response.kind, response.event_times, len(response.causes)
+    require((response.classes is not None) == kind.has_classes, "the classes are wrong")
     n_classes = 0 if response.classes is None else len(response.classes.categories)
     require(response.classes is None or n_classes > 1, "there are too few classes")
     if response.cutoff is not None:
         require_shape("cutoff", response.cutoff, n_classes)
     require(
         times.ndim == 1
-        and (len(times) > 0) == (kind == "survival")
+        and (len(times) > 0) == kind.has_events
         and within(times, 0, _LARGEST)
         and (np.diff(times) > 0).all(),
         "the event times are missing or out of order",
     )
     require(0 <= response.cause < max(n_causes, 1), "the predicted cause does not exist")
     require(
-        response.is_ordinary or (takes_study_designs and kind == "survival"),
+        response.is_ordinary or (takes_study_designs and kind.has_events),
         "this kind of model has neither causes nor entry times",
     )
-    require((response.baseline is None) != (kind == "survival"), "the baseline hazard is wrong")
+    require((response.baseline is None) != kind.has_events, "the baseline hazard is wrong")
     if (baseline := response.baseline) is not None:
         require_shape("the baseline hazard", baseline, max(n_causes, 1), len(times) + 1)
         is_rising = within(baseline, 0, LARGEST_RATE) and (np.diff(baseline) >= 0).all()

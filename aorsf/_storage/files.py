@@ -2,53 +2,28 @@
 
 import os
 import zipfile
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import numpy as np
-import pandas as pd
 
-from aorsf._models.cart import CartModel
-from aorsf._models.iterative import IterativeModel
-from aorsf._models.model import Model, detach_data
-from aorsf._models.oblique import ObliqueModel
-from aorsf._models.random_forest import AxisForest
+from aorsf._base.model import Model
 from aorsf._runtime.arguments import flag, listing, public, warn, whole_number
 from aorsf._runtime.collector import collector_paused
 from aorsf._storage import records
 from aorsf._storage.archive import Reader, Writer, replacing, require
 from aorsf._storage.codec import Decoder, Encoder
 from aorsf._storage.model_checks import check_model
-
-_Model = TypeVar("_Model", bound=Model)
+from aorsf._storage.records import Record
 
 
 class _NewerFormatError(ValueError):
     pass
 
 
-def _without_rows(fit: _Model) -> _Model:
-    """Give a copy that has nothing about any one row."""
-    if fit.trees is None:
-        raise ValueError("An untrained forest needs its rows. Train it, or save it with data=True.")
-    bare = replace(fit, index=pd.RangeIndex(fit.n_obs), in_bag=None)
-    detach_data(bare)
-    bare.marks = None
-    if isinstance(bare, ObliqueModel):
-        bare.pred_oobag = None
-    if isinstance(bare, AxisForest):
-        bare.test_rows, bare.settings = None, replace(bare.settings, strata=None)
-    if isinstance(bare, IterativeModel):
-        bare.rf_list = [_without_rows(forest) for forest in bare.rf_list]
-    if isinstance(bare, CartModel) and isinstance(bare.control.xval, tuple):
-        bare.control = replace(bare.control, xval=len(set(bare.control.xval)))
-    return bare
-
-
 @collector_paused()
-def _read(file: IO[bytes], models: Mapping[str, type]) -> Model:
+def _read(file: IO[bytes], known: Sequence[Record]) -> Model:
     size = file.seek(0, os.SEEK_END)
     with zipfile.ZipFile(file) as archive, np.errstate(all="ignore"):
         reader = Reader(archive, size)
@@ -60,17 +35,15 @@ def _read(file: IO[bytes], models: Mapping[str, type]) -> Model:
                 f"it is in format {version}, and this release reads up to {records.VERSION}. "
                 "Upgrade aorsf to open it."
             )
-        for older in range(version, records.VERSION):
-            stored = records.MIGRATIONS[older](stored)
-        model = Decoder(reader, models).decode(stored)
+        model = Decoder(reader, [*records.SHARED, *known], version).decode(stored)
         check_model(model)
     return model
 
 
-def read_model(path: Path, models: Mapping[str, type]) -> Any:
+def read_model(path: Path, known: Sequence[Record]) -> Any:
     with path.open("rb") as file:
         try:
-            return _read(file, models)
+            return _read(file, known)
         except _NewerFormatError as error:
             raise ValueError(f"Cannot load {path}: {error}") from None
         except zipfile.BadZipFile as error:
@@ -111,10 +84,12 @@ def save(fit: Model, path: str | os.PathLike[str], data: bool = True) -> None:
     """
     if not isinstance(fit, Model):
         raise TypeError(f"The first argument must be a model, not {type(fit).__name__}.")
-    stored = fit if flag("data", data) else _without_rows(fit)
+    if not flag("data", data) and fit.trees is None:
+        raise ValueError("An untrained forest needs its rows. Train it, or save it with data=True.")
+    stored = fit if data else fit.without_rows()
     with replacing(Path(path).expanduser()) as file:
         with zipfile.ZipFile(file, "w") as archive, collector_paused():
-            encoder = Encoder(writer := Writer(archive))
+            encoder = Encoder(writer := Writer(archive), [*records.SHARED, *fit.records()])
             try:
                 model = encoder.encode(stored)
             except TypeError as error:
@@ -124,7 +99,7 @@ def save(fit: Model, path: str | os.PathLike[str], data: bool = True) -> None:
                 ) from None
             writer.write_document({"format": "aorsf", "version": records.VERSION, "model": model})
         try:
-            _read(file, {})  # Better to fail now than when the model is needed.
+            _read(file, fit.records())  # Better to fail now than when the model is needed.
         except ValueError as error:
             raise ValueError(f"Cannot save this model, as it would not load: {error}.") from error
     if encoder.functions:

@@ -1,17 +1,14 @@
 """Check everything in a tree that a kernel uses as an index. `Trees` describes the format."""
 
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
+from aorsf._base.growing.axis import count_levels
+from aorsf._base.model import Model
+from aorsf._base.response import Response
 from aorsf._core.jit import Floats, Ints
-from aorsf._core.trees import BY_LEVEL, ENTRY_FIELDS, LINEAR, NODE_FIELDS, Trees
-from aorsf._models.axis import count_levels
-from aorsf._models.cart import CartModel
-from aorsf._models.cart_tree import as_trees
-from aorsf._models.model import Model, trees_of
-from aorsf._models.response import Response
+from aorsf._core.tree.trees import BY_LEVEL, ENTRY_FIELDS, LINEAR, NODE_FIELDS, Trees
 from aorsf._storage.archive import require
 
 LARGEST_RATE = 1e100  # Sums and products of these stay finite, so leaves can be ranked.
@@ -38,25 +35,29 @@ def _check_layout(trees: Trees) -> None:
             require_shape(f"the trees' {member}", getattr(trees, member), offsets[-1])
 
 
-def _check_one_parent(left: np.ndarray, n_children: int, roots: Any, n_nodes: int) -> None:
-    claimed = np.concatenate([roots, *(left + side for side in range(n_children))])
+def check_one_parent(children: list[Any], n_nodes: int) -> None:
+    claimed = np.concatenate(children)
     require(
         within(claimed, 0, n_nodes - 1) and within(np.bincount(claimed, minlength=n_nodes), 1, 1),
         "a node does not have exactly one parent",
     )
 
 
-def _check_links(trees: Trees, model: Model, splits: np.ndarray, tree_of: np.ndarray) -> None:
+def _check_links(trees: Trees, splits: np.ndarray, tree_of: np.ndarray) -> None:
     root, stop = trees.first_node[tree_of], trees.first_node[tree_of + 1]
     left, missing = root + trees.child[splits], root + trees.missing[splits]
     require(((splits < left) & (left + 1 < stop)).all(), "a link leads back or out of its tree")
-    n_routing = len(splits) * model.routes_missing
-    require(np.count_nonzero(trees.missing) == n_routing, "the links for missing values are wrong")
-    if model.routes_missing:
-        require(((splits < missing) & (missing < stop)).all(), "a link for missing values is wrong")
-    if not isinstance(model, CartModel):  # Its surrogates share children; see `check_cart_tree`.
-        require(not model.routes_missing or (missing == left + 2).all(), "a third child is wrong")
-        _check_one_parent(left, 2 + model.routes_missing, trees.first_node[:-1], len(trees.child))
+    if not trees.missing.any():
+        return check_one_parent([trees.first_node[:-1], left, left + 1], len(trees.child))
+    is_linked = np.count_nonzero(trees.missing) == len(splits)
+    require(
+        is_linked and ((splits < missing) & (missing < stop)).all(),
+        "a link for missing values is wrong",
+    )
+    to_surrogate = trees.child[missing] == trees.child[splits]  # It shares its split's children.
+    own = left[~np.isin(splits, missing[to_surrogate])]
+    others = missing[(missing < left) | (missing > left + 1)]
+    check_one_parent([trees.first_node[:-1], own, own + 1, others], len(trees.child))
 
 
 def _runs(first: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -105,13 +106,13 @@ def _check_curves(keys: Ints, values: Floats, begins: np.ndarray, response: Resp
 def _check_leaves(trees: Trees, first: np.ndarray, counts: np.ndarray, model: Model) -> None:
     entries, begins = _runs(first, counts)
     keys, values, link = trees.key[entries], trees.value[entries], model.link()
-    if link is None and model.tree_type == "survival":
+    if link is None and model.kind.has_events:
         _check_curves(keys, values, begins, model.response)
         return
     width = len(model.class_levels or [0]) if link is None else len(link.start)
     require(within(counts, 1, width), "a leaf has too few or too many values")
     require(within(keys, 0, width - 1), "a leaf names a class that does not exist")
-    if link is None and model.tree_type == "classification":
+    if link is None and model.kind.has_classes:
         require(within(values, 0, _WHOLE), "a leaf has an impossible share")
 
 
@@ -127,40 +128,8 @@ def check_trees(trees: Trees, model: Model) -> None:
     )
     first = trees.first_entry[tree_of] + trees.start
     splits, leaves = np.flatnonzero(trees.child != 0), np.flatnonzero(trees.child == 0)
-    _check_links(trees, model, splits, tree_of[splits])
+    _check_links(trees, splits, tree_of[splits])
     _check_splits(trees, splits, first[splits], count_levels(model.design))
     _check_leaves(trees, first[leaves], counts[leaves], model)
     if model.response.has_entry:  # Its leaves' own entries say where they borrow.
         require((trees.cut[leaves] == np.inf).all(), "a leaf's curve ends too early")
-
-
-def check_cart_tree(model: CartModel) -> None:
-    """Pruning makes new `Trees` from this description, so it has to give the checked ones."""
-    tree, width = model.cart, len(model.class_levels or [0])
-    nodes, splits, trees = tree.nodes, tree.splits, trees_of(model)
-    for table, n_rows in ((nodes, nodes.child.size), (splits, splits.node.size)):
-        for field in fields(table):
-            shape = (n_rows, width) if field.name == "value" else (n_rows,)
-            require_shape(f"the tree's {field.name}", getattr(table, field.name), *shape)
-    parents = np.flatnonzero(nodes.child)
-    left = nodes.child[parents]
-    require((left > parents).all() and (left % 2 == 1).all(), "a link of the tree is wrong")
-    _check_one_parent(left, 2, [0], len(nodes.child))
-    require(within(nodes.majority, 0, 1), "a majority child does not exist")
-    require(np.array_equal(splits.node[splits.is_primary], parents), "a split is at no node")
-    require(
-        within(splits.count, 1, len(trees.key))
-        and splits.count.sum() <= len(trees.key)
-        and within(splits.start, 0, len(tree.key)),
-        "a split's entries lie outside the tree",
-    )
-    # Otherwise pruning could keep a node and drop its parent, or make a leaf of no prediction.
-    complexity = nodes.complexity
-    require(
-        (np.maximum(complexity[left], complexity[left + 1]) <= complexity[parents]).all()
-        and (complexity[nodes.child == 0] == -np.inf).all(),
-        "the tree's complexities are out of order",
-    )
-    for name, array in as_trees(tree).as_dict().items():
-        is_same = np.array_equal(array, getattr(trees, name), equal_nan=True)
-        require(is_same, f"the tree's two descriptions differ in {name}")

@@ -4,12 +4,13 @@ Each function takes an optional `ax` and returns the matplotlib axes that it dre
 array of them where there are several panels.
 """
 
+from aorsf._models.boosting.rounds import draw_losses as gbm_perf
+from aorsf._models.cart.plots import cp
+from aorsf._models.forest.plots import var_imp_plot
+from aorsf._models.iterative.plots import interactions, plot_int
 from aorsf.plot._accuracy import calibration, roc
-from aorsf.plot._cp import cp
 from aorsf.plot._dependence import ice, pd
-from aorsf.plot._forest import var_imp_plot
-from aorsf.plot._interactions import interactions, plot_int
-from aorsf.plot._scores import gbm_perf, importance, oob_history, vs
+from aorsf.plot._scores import importance, oob_history, vs
 from aorsf.plot._surface import decision_surface
 from aorsf.plot._survival import survival_curves
 from aorsf.plot._tree import tree

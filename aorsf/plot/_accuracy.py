@@ -6,16 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
+from aorsf._base.model import Model
+from aorsf._base.outcomes import REGRESSION
 from aorsf._core.jit import Floats
 from aorsf._design import level_position, outcome_rows
-from aorsf._models.held_out import HeldOut, refuse_paths
-from aorsf._models.model import Model
-from aorsf._models.ordering import dense_ranks
-from aorsf._models.statistics import auc
-from aorsf._models.survival_metrics import SurvivalScorer
-from aorsf._models.ties import pooled_if_fairer
+from aorsf._design.ordering import dense_ranks
+from aorsf._display import style
 from aorsf._runtime.arguments import public, whole_number
-from aorsf.plot import _style as style
+from aorsf._scoring.ranks import auc
+from aorsf._scoring.survival import SurvivalScorer
+from aorsf._scoring.ties import pooled_if_fairer
+from aorsf._validation.held_out import HeldOut, refuse_paths
 
 _SIZE = (5.2, 5.0)
 
@@ -36,7 +37,7 @@ def _curves(rows: HeldOut, pred_horizon: Any, class_: Any, picture: str) -> list
     """Give one for each horizon, or each class against the rest."""
     fit, horizons = rows.fit, rows.horizons(pred_horizon)
     refuse_paths(fit, picture)
-    if fit.tree_type == "regression":
+    if fit.kind is REGRESSION:
         raise ValueError(f"{picture} needs a classification or survival model, not regression.")
     if (levels := fit.class_levels) is not None:
         shown = [1] if len(levels) == 2 else np.unique(rows.outcome.codes).tolist()
@@ -45,8 +46,9 @@ def _curves(rows: HeldOut, pred_horizon: Any, class_: Any, picture: str) -> list
         return [_Curve(str(levels[k]), shares[:, k], codes == k, rows.weights) for k in shown]
     if class_ is not None:
         raise ValueError("class_ is for classification; a competing risk is chosen with cause.")
+    scorer: SurvivalScorer = rows.scorer
     curves = [
-        _Curve(f"{horizon:.6g}", risk, *rows.scorer.known_at(horizon), horizon)
+        _Curve(f"{horizon:.6g}", risk, *scorer.known_at(horizon), horizon)
         for horizon, risk in zip(horizons, rows.predicted("risk", horizons).T, strict=True)
     ]
     if lost := [curve.label for curve in curves if np.isnan(curve.weights).any()]:
@@ -70,7 +72,7 @@ def _square(ax: Axes | None, rows: HeldOut, **labels: str) -> Axes:
 
 
 def _legend_title(fit: Model) -> str:
-    return "Horizon" if fit.tree_type == "survival" else "Class"
+    return "Horizon" if fit.kind.has_events else "Class"
 
 
 @public
@@ -210,7 +212,7 @@ def calibration(
     )
     shares = np.linspace(0, 1, whole_number("n_bins", n_bins, 1, 1000) + 1)[1:-1]
     curves = _curves(rows, pred_horizon, class_, "A calibration curve")
-    quantity = "risk" if fit.tree_type == "survival" else "probability"
+    quantity = "risk" if fit.kind.has_events else "probability"
     ax = _square(ax, rows, xlabel=f"Predicted {quantity}", ylabel=f"Observed {quantity}")
     entries = []
     for k, (curve, color) in enumerate(zip(curves, style.colors(len(curves)), strict=True)):

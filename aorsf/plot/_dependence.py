@@ -9,8 +9,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from pandas import DataFrame
 
+from aorsf._display import style
 from aorsf._runtime.arguments import flag, public, whole_number
-from aorsf.plot import _style as style
 from aorsf.plot._layout import Panel, arrange, distinct, is_continuous, positions, title_of
 
 Entries = list[tuple[Any, object]]

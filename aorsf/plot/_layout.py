@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from aorsf.plot import _style as style
+from aorsf._display import style
 
 _FEW_HORIZONS = 6
 _MOST_PANELS = 36

@@ -7,10 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from aorsf._models.boosting import BoostedModel, selection_curve
-from aorsf._models.model import Model, bags_of, trees_of
+from aorsf._base.model import Model, bags_of, trees_of
+from aorsf._display import style
 from aorsf._runtime.arguments import public, whole_number
-from aorsf.plot import _style as style
 
 _KINDS = {
     "anova": "ANOVA importance",
@@ -171,51 +170,4 @@ def oob_history(fit: Model, *, ax: Axes | None = None) -> Axes:
         (line,) = ax.plot(history.n_trees, test.history.iloc[:, 0], color=style.VERMILION)
         style.legend(ax, [(lines[0], "Out of bag"), (line, "Test")])
         ax.set_ylabel(history.stat_type[0].upper() + history.stat_type[1:])
-    return ax
-
-
-@public
-def gbm_perf(fit: BoostedModel, method: str | None = None, *, ax: Axes | None = None) -> Axes:
-    """Draw a boosted model's losses against its number of trees, and mark the best.
-
-    Parameters
-    ----------
-    fit : GradientBoosting
-        A fitted model.
-    method : {"test", "cv", "OOB"}, optional
-        What picks the best; see `aorsf.gbm_perf`.
-    ax : Axes, optional
-        Where to draw.
-
-    Returns
-    -------
-    Axes
-
-    Examples
-    --------
-    >>> from aorsf import gbm, penguins, plot
-    >>> plot.gbm_perf(gbm(penguins, "sex ~ .", cv_folds=3)).get_ylabel()
-    'Mean loss (bernoulli)'
-    """
-    if not isinstance(fit, BoostedModel):
-        raise TypeError(f"fit must be a model from gbm(), not {type(fit).__name__}.")
-    method, deciding = selection_curve(fit, method)
-    curves = {
-        "Training": fit.train_error,
-        "Held out": fit.valid_error,
-        "Cross-validated": fit.cv_error,
-    }
-    ax, entries = style.axes(ax), []
-    for (label, curve), color in zip(
-        curves.items(), (style.GREY, *style.COLORS[1::-1]), strict=True
-    ):
-        if curve is not None:
-            entries.append((ax.plot(curve.index, curve.to_numpy(), color=color)[0], label))
-    best = deciding.idxmin()
-    entries.append(
-        (ax.axvline(best, color="black", linestyle="--", linewidth=1), f"Best by {method}: {best}")
-    )
-    ax.set_xlabel("Number of trees")
-    ax.set_ylabel(f"Mean loss ({fit.distribution})")
-    style.legend(ax, entries)
     return ax

@@ -1,7 +1,6 @@
 """A model's predictions over two of its predictors."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,15 +8,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, Normalize, to_rgb
 
+from aorsf._base.model import Model, training_of, trees_of
+from aorsf._base.predicting.readout import choose_readout
 from aorsf._design import Classes, Numeric, Outcome, Survival
+from aorsf._display import style
 from aorsf._explain.held_predictors import predict_with_others_held
 from aorsf._explain.nodes import risk_label
-from aorsf._models.boosting import BoostedModel
-from aorsf._models.held_out import follows_paths
-from aorsf._models.model import Model, training_of, trees_of
-from aorsf._models.readout import choose_readout
 from aorsf._runtime.arguments import flag, nearest, public, whole_number
-from aorsf.plot import _style as style
+from aorsf._validation.held_out import follows_paths
 
 
 def _check_predictors(fit: Model, x: Hashable, y: Hashable) -> None:
@@ -44,8 +42,7 @@ def _tree_predictions(
     fit: Any, grid: pd.DataFrame, tree: int, max_depth: int | None, pred_horizon: Any
 ) -> tuple[pd.Series, str]:
     nodes = fit.tree(tree, pred_horizon=pred_horizon)
-    if isinstance(fit, BoostedModel):
-        fit = replace(fit, trees=fit.all_trees)
+    fit = fit.with_all_trees()
     leaves = predict_with_others_held(fit, grid, choose_readout(fit, "leaf"), range(tree, tree + 1))
     reached = nodes.index.get_indexer(leaves[0])
     if max_depth is not None:
@@ -57,8 +54,8 @@ def _tree_predictions(
 
 
 def _model_predictions(fit: Model, grid: pd.DataFrame, pred_horizon: Any) -> tuple[pd.Series, str]:
-    pred_type = {"classification": "class", "regression": "mean"}.get(fit.tree_type, "risk")
-    values = predict_with_others_held(fit, grid, choose_readout(fit, pred_type, pred_horizon))
+    readout = choose_readout(fit, fit.kind.shown_type, pred_horizon)
+    values = predict_with_others_held(fit, grid, readout)
     if values.ndim == 1:
         return values, ""
     return values.iloc[:, 0], risk_label(fit.response, values.columns[0])

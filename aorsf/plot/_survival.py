@@ -9,15 +9,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from aorsf._base.model import Model, training_of, trees_of
+from aorsf._base.predicting.prediction import predict
+from aorsf._base.predicting.readout import check_horizons
 from aorsf._design import as_days, as_frame, outcome_rows
-from aorsf._models.follow_up import FollowUp
-from aorsf._models.held_out import follows_paths
-from aorsf._models.model import Model, training_of, trees_of
-from aorsf._models.prediction import predict
-from aorsf._models.readout import check_horizons
+from aorsf._display import style
 from aorsf._runtime.arguments import choice, flag, nearest, public
 from aorsf._runtime.threads import batches
-from aorsf.plot import _style as style
+from aorsf._scoring.follow_up import FollowUp
+from aorsf._validation.held_out import follows_paths
 
 _MOST_STEPS = 1000  # Finer than a figure can show.
 _MOST_GROUPS = 16
@@ -95,7 +95,7 @@ class _Curves(NamedTuple):
 
 def _choose_curves(fit: Model, pred_type: str | None, cause: Any, pred_start: Any) -> _Curves:
     trees_of(fit)
-    if fit.tree_type != "survival":
+    if not fit.kind.has_events:
         raise ValueError(f"Survival curves need a survival model, not one for {fit.tree_type}.")
     if pred_type is None:
         pred_type = "risk" if fit.response.causes else "surv"

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from aorsf._models.model import Model, trees_of
+from aorsf._base.model import Model, trees_of
+from aorsf._display import style
 from aorsf._runtime.arguments import public, whole_number
-from aorsf.plot import _style as style
 
 # The diagram is laid out in inches for this font size, then scaled to fit the axes.
 _FONT = 8

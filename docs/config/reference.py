@@ -38,4 +38,4 @@ class Reference(griffe.Extension):
         _tidy(pkg)
         # `tree` is bound by assignment, and is public only as a method.
         tree = griffe.Alias("tree", pkg["_explain.nodes.tree"])
-        pkg["oblique.ObliqueForest"].set_member("tree", tree)
+        pkg["_models.oblique.model.ObliqueForest"].set_member("tree", tree)

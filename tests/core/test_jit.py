@@ -8,11 +8,11 @@ import pytest
 
 import aorsf
 from aorsf._core.jit import Kernel, cache
-from aorsf._core.leaves import read_values
+from aorsf._core.tree.leaves import read_values
 
 PROGRAM = """
 import numpy as np
-from aorsf._core.leaves import Leaf, read_values
+from aorsf._core.tree.leaves import Leaf, read_values
 leaf = Leaf(width={width}, count=1, key=[0], value=[3.0], out=np.zeros(8)[:1])
 read_values(leaf)
 print(leaf.out[0])
@@ -45,7 +45,7 @@ def test_the_cache_is_used_until_any_kernel_source_changes(install):
     first, second = (run(install, PROGRAM.format(width=1)) for _ in range(2))
     assert (first.stdout, first.stderr.count(NOTICE)) == ("3.0\n", 1)
     assert (second.stdout, second.stderr) == ("3.0\n", "")
-    with (install / "aorsf/_core/trees.py").open("a") as other_file:
+    with (install / "aorsf/_core/tree/trees.py").open("a") as other_file:
         other_file.write("# edited\n")
     assert NOTICE in run(install, PROGRAM.format(width=1)).stderr
 
@@ -95,7 +95,7 @@ def test_the_cache_has_shorter_paths_than_the_bytecode(install):
 CTRL_C_IN_LLVM = """
 import signal
 from llvmlite.binding import ExecutionEngine
-import aorsf._core.leaves
+import aorsf._core.tree.leaves
 find, signals = ExecutionEngine._find_module_ptr, [signal.SIGINT]
 def interrupted(*arguments):
     if signals:
@@ -104,7 +104,7 @@ def interrupted(*arguments):
 ExecutionEngine._find_module_ptr = interrupted
 signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
-    aorsf._core.leaves.read_values.address
+    aorsf._core.tree.leaves.read_values.address
 except KeyboardInterrupt:
     print("stopped")
 """

@@ -3,7 +3,7 @@ import pytest
 
 from aorsf._core.jit import Floats, Ints, Struct, Table, kernel
 from aorsf._core.scratch import floats, ints
-from aorsf._core.trees import look_up_levels, partition
+from aorsf._core.tree.routing import divide, look_up_levels
 
 
 class Run(Struct):
@@ -15,11 +15,11 @@ class Run(Struct):
 
 @kernel
 def part_at_zero(run: Run) -> float:
-    return partition(run.rows, run.n_rows, run.projection, 0.0, run.spare)
+    return divide(run.rows, run.n_rows, run.projection, 0.0, run.spare, True)[0]
 
 
 @pytest.mark.parametrize("share_left", [0, 0.1, 0.5, 0.9, 1])
-def test_partition_is_stable_and_leaves_the_next_run_alone(share_left):
+def test_dividing_is_stable_and_leaves_the_next_run_alone(share_left):
     generator = np.random.default_rng(1)
     for n_rows in range(50):
         rows, projection = generator.permutation(70).astype(np.int32), floats(70)
@@ -27,7 +27,12 @@ def test_partition_is_stable_and_leaves_the_next_run_alone(share_left):
         on_each_side = generator.choice([-1, 0], 70), generator.choice([1, np.nan], 70)
         projection[:70] = np.where(goes_left, *on_each_side)
         own, left = rows[:n_rows], goes_left[:n_rows]
-        expected = [*own[left], *own[~left], *rows[n_rows:]]
+        expected = [
+            *own[left],
+            *own[projection[:n_rows] > 0],
+            *own[np.isnan(projection[:n_rows])],
+            *rows[n_rows:],
+        ]
         run = Run(rows=rows, n_rows=n_rows, projection=projection, spare=ints(70))
         assert part_at_zero(run) == left.sum()
         assert run.rows.tolist() == expected

@@ -8,12 +8,12 @@ from lifelines.statistics import logrank_test
 from lifelines.utils import concordance_index
 from numpy.testing import assert_allclose
 
-from aorsf._core.cuts import choose_cut
 from aorsf._core.jit import kernel
-from aorsf._core.state import Node
+from aorsf._core.oblique.cuts import choose_cut
+from aorsf._core.oblique.state import ObliqueNode
 from aorsf._design import Survival
-from aorsf._models.ordering import order_rows
-from aorsf._models.statistics import auc, harrell_c
+from aorsf._design.ordering import order_rows
+from aorsf._scoring.ranks import auc, harrell_c
 from tests.support import FORMULAS, R_KERNELS, Root, brute_force_auc, brute_force_c, simulate
 
 CUTS = [-1.0, -0.3, 0.0, 0.4, 1.1]
@@ -129,7 +129,7 @@ def test_harrell_c_equals_r_and_lifelines():
 
 
 @kernel
-def _choose_cut(node: Node) -> float:
+def _choose_cut(node: ObliqueNode) -> float:
     return choose_cut(node)
 
 

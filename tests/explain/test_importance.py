@@ -110,6 +110,8 @@ def test_agrees_with_r(key, kind):
         data, R_AORSF[key]["formula"], n_tree=2000, tree_seeds=1, importance=kind
     ).importance
     assert ours[expected.index].corr(expected) >= 0.95
+    assert ours[expected.index].mean() == pytest.approx(expected.mean(), rel=0.15)
+    assert ours[expected.index].std() == pytest.approx(expected.std(), rel=0.15)
 
 
 @pytest.mark.parametrize("tree_type", FORMULAS)

@@ -4,7 +4,7 @@ import pytest
 
 import aorsf
 from aorsf import plot, plot_int
-from aorsf._explain import surfaces
+from aorsf._models.iterative import surfaces
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +16,7 @@ def study():
 
 def test_a_surface_by_hand_omits_empty_quadrants():
     x, y = np.array([[0, 0], [0, 2], [2, 2], [4, 2]]), np.array([1.0, 2, 4, 8])
-    cuts = surfaces.Cuts(np.array([[1.0, 1], [3, -1]]), np.array([1.0, 3]))
+    cuts = surfaces.Thresholds(np.array([[1.0, 1], [3, -1]]), np.array([1.0, 3]))
     heights = surfaces.surface(x, y, cuts, [np.array([0, 2, 4]), np.array([-2, 2])])
     np.testing.assert_allclose(heights, [[1, 9 / 4], [np.nan, 13 / 4], [np.nan, 30 / 4]])
 

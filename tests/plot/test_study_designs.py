@@ -4,7 +4,12 @@ from lifelines import AalenJohansenFitter, KaplanMeierFitter
 from numpy.testing import assert_allclose
 
 from aorsf import orsf, plot
-from tests.models.test_study_designs import COMPETING, changing_covariate, delayed_entry, two_causes
+from tests.models.oblique.test_study_designs import (
+    COMPETING,
+    changing_covariate,
+    delayed_entry,
+    two_causes,
+)
 
 ENTRY = "Surv(start, stop, event) ~ ."
 SMALL = {"n_tree": 10, "tree_seeds": 1}

@@ -4,13 +4,16 @@ import json
 import zipfile
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 
 import aorsf
 from aorsf._core.jit import Struct
-from aorsf._models.oblique import Tuning
+from aorsf._models import AnyModel
+from aorsf._models.oblique.tuning import Tuning
+from aorsf._storage import records, values
 
 
 def rows(n=60):
@@ -154,3 +157,15 @@ class Contents:
             for name, content in {**self.members, "model.json": json.dumps(self.document)}.items():
                 archive.writestr(name, content)
         return path
+
+
+RECORDS = {
+    record.name: record
+    for group in (records.SHARED, *(model.records() for model in get_args(AnyModel)))
+    for record in group
+}
+
+
+def schema():
+    stored = {name: " ".join(record.attributes) for name, record in RECORDS.items()}
+    return {"records": stored, "values": list(values.KINDS)}

@@ -6,6 +6,7 @@ bare buffers, and spell out their vectors. Explicit vectors also fix the order o
 which keeps results identical on any number of threads.
 """
 
+from aorsf._core.jit.bitsets import has_bit, low_bits, vector_start, without_lowest_bit
 from aorsf._core.jit.buffers import Bytes, Floats, Ints, Longs, Shorts, Table, add_pair, rest
 from aorsf._core.jit.indices import chosen_first, load_indices, store_indices
 from aorsf._core.jit.kernels import Kernel, inlined, kernel
@@ -29,40 +30,3 @@ from aorsf._core.jit.lanes import (
     where,
 )
 from aorsf._core.jit.structs import Step, Struct, run
-
-__all__ = [
-    "LANES",
-    "Bytes",
-    "Floats",
-    "Ints",
-    "Kernel",
-    "Lanes",
-    "Longs",
-    "Shorts",
-    "Step",
-    "Struct",
-    "Table",
-    "add_pair",
-    "bits",
-    "chosen_first",
-    "count_bits",
-    "inlined",
-    "kernel",
-    "lane_numbers",
-    "largest",
-    "load",
-    "load_indices",
-    "lowest_bit",
-    "mask_of",
-    "multiply_add",
-    "pair_totals",
-    "rest",
-    "run",
-    "smallest",
-    "splat",
-    "store",
-    "store_indices",
-    "take_columns",
-    "take_rows",
-    "where",
-]

@@ -7,8 +7,8 @@ import json
 from pathlib import Path
 
 import aorsf
-from aorsf._storage import records, values
-from tests.storage.examples import NAMES, example, predictions, rows
+from aorsf._storage import records
+from tests.storage.examples import NAMES, example, predictions, rows, schema
 
 assert records.VERSION == 2, "A new format gets a folder of its own."
 folder, expected = Path(__file__).parent, {}
@@ -21,10 +21,6 @@ for name, fit in models.items():
     fit.save(folder / f"{name}.aorsf", data=name != "without_data")
     numbers = None if fit.trees is None else predictions(fit).to_numpy().tolist()
     expected[name] = {"class": type(fit).__name__, "predictions": numbers}
-schema = {
-    "records": {name: " ".join(fields) for name, fields in records.FIELDS.items()},
-    "values": list(values.KINDS),
-}
 lines = ",\n".join(f" {json.dumps(name)}: {json.dumps(one)}" for name, one in expected.items())
 (folder / "expected.json").write_text(f"{{\n{lines}\n}}\n")
-(folder / "schema.json").write_text(json.dumps(schema, indent=1) + "\n")
+(folder / "schema.json").write_text(json.dumps(schema(), indent=1) + "\n")

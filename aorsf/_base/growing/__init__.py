@@ -1,0 +1,1 @@
+"""Set the grower up, and run it on threads or an executor."""

@@ -1,0 +1,194 @@
+"""What every model holds."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self, TypeVar
+
+import pandas as pd
+
+from aorsf._base.outcomes import OutcomeKind
+from aorsf._base.predicting.links import Link
+from aorsf._base.profiles import Profile, profile_variables
+from aorsf._base.response import Response
+from aorsf._core.jit import Bytes, Floats, Longs
+from aorsf._core.tree.trees import Trees, count_trees, first_trees
+from aorsf._design import Design, Training
+from aorsf._design.outcome import Outcome
+from aorsf._design.training import Style
+from aorsf._runtime.arguments import whole_number
+from aorsf._runtime.threads import Workers
+from aorsf._scoring.scorer import Scorer
+from aorsf._scoring.ties import Cells
+
+_Model = TypeVar("_Model", bound="Model")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Model:
+    """Shared code asks a model through these attributes and hooks, and never which one it is."""
+
+    family: ClassVar[str] = ""  # The function that fits it.
+    style: ClassVar[Style] = Style()
+    attributes: ClassVar[str] = ""  # Those that are public.
+    r_types: ClassVar[dict[str, tuple[str, ...]]] = {}  # R's `type`: the `pred_type`s it can mean.
+    is_bagged: ClassVar[bool] = False
+    cuts_are_strict: ClassVar[bool] = False  # Rules read `x < c`; the stored cut is just under c.
+    predicts_out_of_bag: ClassVar[bool] = False  # When there is no new data.
+
+    design: Design
+    response: Response
+    index: pd.Index  # Of the training rows.
+    training: Training | None
+    na_action: str
+    workers: Workers
+    horizons: pd.Index | None = None  # The default ones, as the user wrote them.
+    trees: Trees | None = None
+    in_bag: Bytes | None = None  # None where no tree left a row out.
+    profiles: dict[Any, Profile] | None = None  # Kept in place of `training`.
+    marks: Longs | None = None  # Likewise, to recognise its rows by.
+
+    @classmethod
+    def records(cls) -> list[Any]:
+        """List the `Record`s that a saved file needs beside the shared ones."""
+        raise NotImplementedError
+
+    def check_loaded(self) -> None:
+        """Raise a ValueError unless the model's own fields are safe to use."""
+        raise NotImplementedError
+
+    def without_rows(self) -> Self:
+        """Give a copy that has nothing about any one row."""
+        bare = replace(self, index=pd.RangeIndex(self.n_obs), in_bag=None)
+        detach_data(bare)
+        bare.marks = None
+        return bare
+
+    def with_all_trees(self) -> Self:
+        """View the model with any trees that it does not use by default."""
+        return self
+
+    def with_n_trees(self, n_trees: Any) -> Self:
+        """View the model as it was after so many trees."""
+        count = whole_number("n_trees", n_trees, 1, count_trees(trees_of(self)))
+        return replace(self, trees=first_trees(trees_of(self), count))
+
+    def for_cause(self, cause: Any) -> Self:
+        """View the model as one that predicts this cause; None keeps its own."""
+        trees_of(self)
+        return self if cause is None else replace(self, response=self.response.for_cause(cause))
+
+    @property
+    def usual_pred_type(self) -> str | None:
+        """What the user chose, when fitting, in place of the default `pred_type`."""
+        return None
+
+    def link(self) -> Link | None:
+        """How summed leaves become predictions, for a model that does not average its trees."""
+        return None
+
+    def scorer(self, outcome: Outcome, weights: Floats, cells: Cells | None = None) -> Scorer:
+        is_binary = self.response.n_seen_classes == 2
+        return self.kind.scorer(outcome, weights, self.response.cause, None, cells, is_binary)
+
+    @property
+    def kind(self) -> OutcomeKind:
+        return self.response.kind
+
+    @property
+    def tree_type(self) -> str:
+        """``"survival"``, ``"classification"`` or ``"regression"``."""
+        return self.response.tree_type
+
+    @property
+    def n_obs(self) -> int:
+        """The number of training rows."""
+        return len(self.index)
+
+    @property
+    def n_fitted(self) -> int:
+        """How many of the rows, from the first, the trees were grown on."""
+        return self.n_obs
+
+    @property
+    def has_fair_bags(self) -> bool:
+        """Whether a row played no part in the trees that left it out."""
+        return self.in_bag is not None
+
+    @property
+    def class_levels(self) -> list[object] | None:
+        """The classes, in the order of the predicted columns."""
+        return None if self.response.classes is None else self.response.classes.categories.tolist()
+
+
+def fields_from(training: Training, workers: Workers) -> dict[str, Any]:
+    """Give the fields of a `Model` that follow from its rows."""
+    response = Response.of(training)
+    return {
+        "design": training.design,
+        "response": response,
+        "index": training.index,
+        "training": training,
+        "na_action": training.na_action,
+        "workers": workers,
+        "horizons": pd.Index([response.default_horizon]) if response.n_events else None,
+    }
+
+
+def trees_of(model: Model) -> Trees:
+    if not isinstance(model, Model):
+        raise TypeError(f"The first argument must be a fitted model, not {type(model).__name__}.")
+    if model.trees is None:
+        raise ValueError("This forest is untrained. Call orsf_train(fit) first.")
+    return model.trees
+
+
+def for_call(model: _Model, cause: Any, n_thread: Any, verbose_progress: Any) -> _Model:
+    """View a model with the arguments that most verbs take."""
+    trees_of(model)
+    workers = model.workers.overridden(n_thread, verbose_progress)
+    view = model.for_cause(cause)
+    return view if workers is model.workers else replace(view, workers=workers)
+
+
+def require_family(fit: object, family: str, noun: str, hint: str = "") -> None:
+    if getattr(fit, "family", None) != family:
+        raise TypeError(f"fit must be {noun} from {family}(), not {type(fit).__name__}.{hint}")
+
+
+def training_of(model: Model, purpose: str) -> Training:
+    if model.training is None:
+        raise ValueError(
+            f"{purpose} needs the training data, which this fit does not hold. "
+            "Fit it with attach_data=True, save it with data=True, and combine only forests "
+            "that share their rows."
+        )
+    return model.training
+
+
+def bags_of(model: Model, purpose: str) -> Bytes:
+    trees_of(model)
+    if not model.is_bagged:
+        raise ValueError(f"{purpose} needs a forest; {type(model).__name__} keeps no bags.")
+    if model.in_bag is None and model.training is None:
+        raise ValueError(
+            f"{purpose} needs out-of-bag rows, which this fit does not hold. A model saved with "
+            "data=False has none, nor have forests combined from different rows."
+        )
+    if model.in_bag is None:
+        raise ValueError(
+            f"{purpose} needs out-of-bag rows, but every tree was grown on all the rows. "
+            "Sample with replacement, or lower sample_fraction or sampsize."
+        )
+    return model.in_bag
+
+
+def profiles_of(model: Model, names: list[Any]) -> dict[Any, Profile]:
+    if model.profiles is not None:
+        return {name: model.profiles[name] for name in names}
+    return profile_variables(training_of(model, "Describing its variables"), names)
+
+
+def detach_data(model: Model) -> None:
+    """Drop the training rows, and keep what dependence on new data has to know of them."""
+    model.profiles = profiles_of(model, [variable.name for variable in model.design.variables])
+    model.marks = model.marks if model.training is None else model.training.marks
+    model.training = None

@@ -1,0 +1,1 @@
+"""Exact splits on one column."""

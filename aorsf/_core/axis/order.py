@@ -1,0 +1,75 @@
+"""Put a node's rows in the order of one column, without comparing them."""
+
+import math
+
+from aorsf._core.axis.state import AxisNode
+from aorsf._core.jit import inlined, lowest_bit, without_lowest_bit
+from aorsf._core.sort import sort_by
+from aorsf._core.tree.state import rows_of
+
+
+@inlined
+def order_by_rank(node: AxisNode, column: int) -> None:
+    """Mark each row's rank in a bitmap, and read the marks off in order. Missing rows drop out."""
+    axis, rows, count = node.axis, rows_of(node), 0
+    for i in range(node.n_rows):
+        rank = axis.rank[rows[i], column]
+        axis.position_at[rank] = i
+        axis.occupied[rank >> 6] |= 1 << (rank & 63)
+        axis.occupied_words[rank >> 12] |= 1 << ((rank >> 6) & 63)
+    for page in range((node.sample.n_rows >> 12) + 1):
+        words, axis.occupied_words[page] = axis.occupied_words[page], 0
+        while words:
+            word = (page << 6) + lowest_bit(words)
+            marks, axis.occupied[word] = axis.occupied[word], 0
+            while marks:
+                i = axis.position_at[(word << 6) + lowest_bit(marks)]
+                axis.ordered[count], axis.scan.value[count] = i, node.sample.x[rows[i], column]
+                marks, count = without_lowest_bit(marks), count + 1
+            words = without_lowest_bit(words)
+    while count > 0 and math.isnan(axis.scan.value[count - 1]):
+        count -= 1
+    axis.scan.count = count
+
+
+@inlined
+def tally_levels(node: AxisNode, column: int) -> None:
+    """List the factor's levels in the node, with their rows, weights and mean outcomes."""
+    levels, rows, count = node.axis.levels, rows_of(node), 0
+    for place in range(levels.count):
+        levels.n_rows[levels.present[place]] = 0
+    for i in range(node.n_rows):
+        code = node.sample.x[rows[i], column]
+        if math.isnan(code):
+            continue
+        level = int(code)
+        if levels.n_rows[level] == 0:
+            levels.present[count], levels.weight[level], levels.mean[level] = level, 0.0, 0.0
+            count += 1
+        levels.n_rows[level] += 1
+        levels.weight[level] += node.weight[i]
+        levels.mean[level] += node.weight[i] * node.y[i]
+    for place in range(count):
+        level = levels.present[place]
+        levels.mean[level] /= levels.weight[level]
+        levels.side[level] = level
+    levels.count = count
+    sort_by(levels.side, levels.present, count, levels.spare)
+
+
+@inlined
+def order_by_level_mean(node: AxisNode, column: int) -> None:
+    """The best subset of levels is a leading run of them, once they are sorted by their means."""
+    axis, levels, rows, count = node.axis, node.axis.levels, rows_of(node), 0
+    sort_by(levels.mean, levels.present, levels.count, levels.spare)
+    for place in range(levels.count):
+        level = levels.present[place]
+        levels.spare[level], levels.side[level] = count, place
+        count += levels.n_rows[level]
+    for i in range(node.n_rows):
+        code = node.sample.x[rows[i], column]
+        if not math.isnan(code):
+            k = levels.spare[int(code)]
+            axis.ordered[k], axis.scan.value[k] = i, levels.side[int(code)]
+            levels.spare[int(code)] = k + 1
+    axis.scan.count = count

@@ -1,0 +1,1 @@
+"""Boosting's rounds, losses and histograms."""

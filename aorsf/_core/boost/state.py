@@ -1,0 +1,76 @@
+"""The records of a boosted model in training."""
+
+from aorsf._core.axis.state import AxisNode
+from aorsf._core.jit import Floats, Ints, Shorts, Step, Struct
+from aorsf._core.oblique.state import ObliqueNode
+from aorsf._core.tree.traverse import Walk
+
+GAUSSIAN, LAPLACE, QUANTILE, BERNOULLI, ADABOOST, HUBERIZED, POISSON = range(7)
+
+
+class Bins(Struct):
+    """Boosting's binned columns, and a histogram and a best split for each node of a tree."""
+
+    n_groups: int
+    codes: Shorts  # Groups of eight columns x (rows x 8): twice the bin, from the group's first.
+    first_bin: Ints  # By column. Each column's last bin is for missing values.
+    lowest: Floats  # By bin.
+    highest: Floats
+    width: int
+    is_weighted: bool
+    histograms: Floats  # Nodes x bins x (weighted residual, weight); if weighted, then (0, rows).
+    best_gain: Floats
+    best_column: Ints
+
+
+class BinnedNode(AxisNode):
+    bins: Bins
+
+
+class RowScores(Struct):
+    """The training rows, or the held-out ones. Two-way arrays are outputs x rows."""
+
+    n_rows: int
+    walk: Walk
+    y: Floats
+    weight: Floats
+    score: Floats  # F, with any offset.
+    residual: Floats  # z, the direction in which the loss falls.
+    curvature: Floats
+    loss: Floats
+    risk_sets: ObliqueNode  # Cox only.
+    deviance: Floats  # After each round.
+
+
+class Boost(Struct):
+    node: BinnedNode
+    grow: Step
+    evaluate: Step  # Bring `rows` up to date with their scores; give their mean loss.
+    start_round: Step  # Once the bag is drawn.
+    fit_leaves: Step  # Set `step` for each of the leaves that the training rows reached.
+    measure_gain: Step  # Give the round's drop in out-of-bag loss.
+    train: RowScores
+    held_out: RowScores
+    rows: RowScores
+
+    distribution: int
+    alpha: float
+    highest_score: float  # Poisson only.
+    shrinkage: float
+    n_outputs: int
+    round: int
+    stop_round: int
+    oob_gain: Floats  # By round.
+    loss_before: Floats
+    oob_loss_before: float
+
+    # The tree in hand, by node number.
+    output: int
+    n_reached: int
+    step: Floats
+    n_bagged: Ints
+    bagged_weight: Floats
+    column_of: Ints
+    errors: Floats  # By row.
+    items: Ints
+    spare: Ints

@@ -1,0 +1,1 @@
+"""Dependence, importance and paths."""

@@ -1,0 +1,1 @@
+"""Splits on a linear combination."""

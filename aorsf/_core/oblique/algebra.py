@@ -1,0 +1,154 @@
+"""The linear algebra of a node's regression, on rows of eight columns at a time."""
+
+from aorsf._core.jit import (
+    LANES,
+    Floats,
+    Lanes,
+    inlined,
+    lane_numbers,
+    load,
+    multiply_add,
+    pair_totals,
+    rest,
+    run,
+    splat,
+    store,
+    take_columns,
+    vector_start,
+    where,
+)
+from aorsf._core.oblique.state import ObliqueNode, Regression
+from aorsf._core.tree.state import rows_of
+
+# A column is collinear when earlier ones leave less than this share of its information.
+_COLLINEAR = 1e-10
+
+
+@inlined
+def count_terms(node: ObliqueNode) -> int:
+    return node.model.n_columns + node.oblique.has_intercept
+
+
+@inlined
+def count_panels(n_terms: int) -> int:
+    return (n_terms + LANES - 1) >> 3
+
+
+@inlined
+def gather_block(node: ObliqueNode) -> None:
+    """Copy the drawn columns, then a column of ones for the intercept, into the block.
+
+    Values are measured from one of the node's own rows, so neither a column's offset nor an
+    outlier elsewhere in the data costs any digits.
+    """
+    model, x, rows = node.model, node.sample.x, rows_of(node)
+    for panel in range(count_panels(count_terms(node))):
+        columns, term = rest(model.columns, panel * LANES), lane_numbers() + panel * LANES
+        origin = take_columns(x, columns, node.witness[0])
+        padding = where(term < count_terms(node), 1.0, 0.0)
+        for i in range(node.n_rows):
+            values = take_columns(x, columns, rows[i]) - origin
+            store(model.block, (panel, i * LANES), where(term < model.n_columns, values, padding))
+
+
+@inlined
+def _fill_tile(model: Regression, down: int, across: int) -> None:
+    """Sum an 8 x 8 tile of X' diag(curvature) X, and X' residual, in registers."""
+    left, right = rest(model.block, (down, 0)), rest(model.block, (across, 0))
+    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = gradient = splat(0.0)
+    for i in range(model.n_block_rows):
+        row, values = rest(left, i * LANES), load(right, i * LANES)
+        gradient = multiply_add(model.residual[i], values, gradient)
+        values *= model.curvature[i]
+        s0, s1 = multiply_add(row[0], values, s0), multiply_add(row[1], values, s1)
+        s2, s3 = multiply_add(row[2], values, s2), multiply_add(row[3], values, s3)
+        s4, s5 = multiply_add(row[4], values, s4), multiply_add(row[5], values, s5)
+        s6, s7 = multiply_add(row[6], values, s6), multiply_add(row[7], values, s7)
+    store(model.gradient, across * LANES, gradient)
+    tile = (s0, s1, s2, s3, s4, s5, s6, s7)
+    for j in range(LANES):
+        store(model.matrix, (down * LANES + j, across * LANES), tile[j])
+
+
+@inlined
+def form_information(node: ObliqueNode) -> None:
+    """Fill `matrix` with the information and, in the row below it, the gradient."""
+    model, n_terms = node.model, count_terms(node)
+    run(node.recipe.append_means, node)
+    for down in range(count_panels(n_terms)):
+        for across in range(down + 1):
+            _fill_tile(model, down, across)
+    for j in range(n_terms):
+        model.diagonal[j] = model.matrix[j, j]
+        for earlier in range(vector_start(j)):
+            model.matrix[earlier, j] = model.matrix[j, earlier]
+    for at in range(0, n_terms, LANES):
+        store(model.matrix, (n_terms, at), load(model.gradient, at))
+
+
+@inlined
+def sweep(model: Regression, n_terms: int, pivot: int) -> None:
+    """Apply the sweep operator (Goodnight 1979) to one term of the matrix and the gradient."""
+    matrix, n_panels = model.matrix, count_panels(n_terms)
+    inverse, panel = 1.0 / matrix[pivot, pivot], pivot >> 3
+    for _ in range(n_panels):
+        # The pivot's own panel goes last, since every panel reads its column.
+        panel = panel + 1 if panel + 1 < n_panels else 0
+        at = panel * LANES
+        is_pivot = lane_numbers() == pivot - at
+        scaled = where(is_pivot, -1.0, load(matrix, (pivot, at))) * inverse
+        negated = 0.0 - scaled
+        for j in range(n_terms + 1):
+            row = where(is_pivot, 0.0, load(matrix, (j, at)))
+            store(matrix, (j, at), multiply_add(matrix[j, pivot], negated, row))
+        store(matrix, (pivot, at), scaled)
+
+
+@inlined
+def take_newton_step(node: ObliqueNode) -> None:
+    """Add information^-1 gradient to `coef` and set `variance`. A collinear term stays put."""
+    model, n_terms = node.model, count_terms(node)
+    for j in range(n_terms):
+        informative = model.matrix[j, j] > _COLLINEAR * abs(model.diagonal[j])
+        model.variance[j] = informative
+        if informative:
+            sweep(model, n_terms, j)
+    for j in range(n_terms):
+        model.coef[j] += model.variance[j] * model.matrix[n_terms, j]
+        model.variance[j] *= -model.matrix[j, j]
+
+
+@inlined
+def clear_coefficients(node: ObliqueNode) -> None:
+    for at in range(0, count_terms(node), LANES):
+        store(node.model.coef, at, splat(0.0))
+
+
+@inlined
+def _four_products(rows: Floats, coef: Lanes) -> Lanes:
+    """Give two partial sums for each of four rows."""
+    first = pair_totals(load(rows, 0) * coef, load(rows, LANES) * coef)
+    second = pair_totals(load(rows, 2 * LANES) * coef, load(rows, 3 * LANES) * coef)
+    return pair_totals(first, second)
+
+
+@inlined
+def combine_block(node: ObliqueNode, n_terms: int, constant: float, out: Floats) -> None:
+    """Set `out[i]` to a constant plus row i's first `n_terms` terms times their coefficients."""
+    model = node.model
+    for i in range(0, node.n_rows, LANES):
+        sums = splat(0.0)
+        for panel in range(count_panels(n_terms)):
+            is_term = lane_numbers() < n_terms - panel * LANES
+            coef = where(is_term, load(model.coef, panel * LANES), 0.0)
+            rows = rest(model.block, (panel, i * LANES))
+            later = _four_products(rest(rows, 4 * LANES), coef)
+            sums += pair_totals(_four_products(rows, coef), later)
+        store(out, i, sums + constant)
+
+
+@inlined
+def update_model(node: ObliqueNode) -> float:
+    """Move the residuals and curvatures to the current coefficients; give the log likelihood."""
+    combine_block(node, count_terms(node), 0.0, node.model.eta)
+    return run(node.recipe.update_model, node)

@@ -1,0 +1,125 @@
+"""Choose the best of a few random cuts of a projection, without sorting it.
+
+Candidates are the projections of random rows. A candidate that leaves too little on one side
+rules out everything beyond it, as in quickselect, so even a node with a single valid cut
+finds it in a logarithmic number of passes.
+"""
+
+import math
+
+from aorsf._core.jit import (
+    LANES,
+    bits,
+    inlined,
+    lane_numbers,
+    largest,
+    load,
+    low_bits,
+    run,
+    smallest,
+    splat,
+    store,
+    where,
+)
+from aorsf._core.oblique.state import ObliqueNode
+from aorsf._core.random import below
+from aorsf._core.tree.trees import midpoint
+
+_ROUNDING = 1e-13
+
+
+@inlined
+def _fill_pool(node: ObliqueNode) -> None:
+    """Lift each candidate just clear of rounding error.
+
+    Rows whose projections are equal on paper then stay together, and a row that lies exactly
+    midway goes left, in whatever order its terms are summed.
+    """
+    model, magnitude = node.model, 0.0
+    for j in range(model.n_columns):
+        magnitude += abs(model.coef[j] * node.sample.x[node.witness[0], model.columns[j]])
+    for i in range(0, node.n_rows, LANES):
+        values = load(node.projection, i)
+        size = magnitude + where(values < 0.0, 0.0 - values, values)
+        store(node.cuts.pool, i, values + _ROUNDING * size)
+
+
+@inlined
+def _draw_candidates(node: ObliqueNode, n_pool: int) -> int:
+    """Move up to eight values out of the pool, and count those that remain."""
+    cuts = node.cuts
+    store(cuts.value, 0, splat(math.nan))
+    for lane in range(min(LANES, n_pool)):
+        drawn = below(node.stream, n_pool)
+        n_pool -= 1
+        cuts.value[lane], cuts.pool[drawn] = cuts.pool[drawn], cuts.pool[n_pool]
+    return n_pool
+
+
+@inlined
+def _bracket_valid_cuts(node: ObliqueNode) -> tuple[float, float]:
+    """Give the largest candidate that is too low and the smallest that is too high."""
+    cuts, limits = node.cuts, node.limits
+    values, weight, events = (
+        load(cuts.value, 0),
+        load(cuts.left_weight, 0),
+        load(cuts.left_events, 0),
+    )
+    too_low = (weight < limits.leaf_min_obs) | (events < limits.leaf_min_events)
+    too_high = (node.total - weight < limits.leaf_min_obs) | (
+        node.events.total - events < limits.leaf_min_events
+    )
+    drawn = values == values
+    low = largest(where(drawn & too_low, values, -math.inf))
+    return low, smallest(where(drawn & too_high, values, math.inf))
+
+
+@inlined
+def _prune_pool(node: ObliqueNode, n_pool: int, low: float, high: float) -> int:
+    pool, tried, n_kept = node.cuts.pool, load(node.cuts.value, 0), 0
+    for i in range(n_pool):
+        value = pool[i]
+        pool[n_kept] = value
+        n_kept += (low < value) & (value < high) & (bits(tried == value) == 0)
+    return n_kept
+
+
+@inlined
+def _midway_to_next(node: ObliqueNode, value: float) -> float:
+    nearest = splat(math.inf)
+    for i in range(0, node.n_rows, LANES):
+        others = load(node.projection, i)
+        closer = (others > value) & (others < nearest) & (lane_numbers() < node.n_rows - i)
+        nearest = where(closer, others, nearest)
+    return midpoint(value, smallest(nearest))
+
+
+@inlined
+def _is_first(lanes: int, lane: int) -> bool:
+    return lanes & low_bits(lane + 1) == 1 << lane
+
+
+@inlined
+def choose_cut(node: ObliqueNode) -> bool:
+    """Set `node.cut` to the best of `n_split` valid cuts, if its score is high enough."""
+    cuts, n_pool, wanted = node.cuts, node.n_rows, node.oblique.n_split
+    _fill_pool(node)
+    best_score, best_value = -math.inf, 0.0
+    while n_pool > 0:
+        n_pool = _draw_candidates(node, n_pool)
+        run(node.recipe.score_cuts, node)
+        low, high = _bracket_valid_cuts(node)
+        values = load(cuts.value, 0)
+        valid = (low < values) & (values < high)
+        for lane in range(LANES):
+            value, score = cuts.value[lane], cuts.score[lane]
+            counts = _is_first(bits(valid & (values == value)), lane) & (wanted > 0)
+            wanted -= counts
+            improves = counts & (score > best_score)
+            best_value = value if improves else best_value
+            best_score = score if improves else best_score
+        n_pool = _prune_pool(node, n_pool, low, high) if wanted > 0 else 0
+    if best_score < node.limits.split_min_stat:
+        return False
+    node.cut, node.gain = _midway_to_next(node, best_value), best_score
+    return True

@@ -1,0 +1,104 @@
+"""The oblique split: draw columns, find a direction, try cuts, and retry."""
+
+from aorsf._core.jit import LANES, bits, inlined, kernel, lane_numbers, rest, run, take_rows
+from aorsf._core.oblique.algebra import combine_block
+from aorsf._core.oblique.cuts import choose_cut
+from aorsf._core.oblique.state import ObliqueNode
+from aorsf._core.random import below
+from aorsf._core.tree.state import write_entry
+
+# Critical values are tabled for up to this many degrees of freedom; entry 0 is the limit.
+TABLED_DEGREES = 512
+
+
+@inlined
+def _varies(node: ObliqueNode, column: int) -> bool:
+    x = node.sample.x
+    first = x[node.witness[0], column]
+    for i in range(0, node.n_witnesses, LANES):
+        differs = take_rows(x, rest(node.witness, i), column) != first
+        if bits(differs & (lane_numbers() < node.n_witnesses - i)):
+            return True
+    return False
+
+
+@inlined
+def _draw_columns(node: ObliqueNode, wanted: int) -> int:
+    """Draw varying columns, and set constant ones aside for the node's descendants too."""
+    pool, undrawn_stop, n_drawn = node.column_pool, node.sample.n_columns, 0
+    while n_drawn < wanted and node.n_constant < undrawn_stop:
+        place = node.n_constant + below(node.stream, undrawn_stop - node.n_constant)
+        column = pool[place]
+        if _varies(node, column):
+            undrawn_stop -= 1
+            pool[place], pool[undrawn_stop] = pool[undrawn_stop], column
+            node.model.columns[n_drawn] = column
+            n_drawn += 1
+        else:
+            pool[place], pool[node.n_constant] = pool[node.n_constant], column
+            node.n_constant += 1
+    return n_drawn
+
+
+@inlined
+def _write_direction(node: ObliqueNode) -> None:
+    """Store the nonzero coefficients, and project the node's rows on them.
+
+    The block is in cache where `x` is not. Its sums differ from prediction's by less than the
+    margin that `choose_cut` leaves for rounding.
+    """
+    model, n_terms, origin = node.model, 0, 0.0
+    for j in range(model.n_columns):
+        write_entry(node, n_terms, model.columns[j], model.coef[j])
+        n_terms += model.coef[j] != 0.0
+        origin += model.coef[j] * node.sample.x[node.witness[0], model.columns[j]]
+    node.n_written = n_terms
+    combine_block(node, model.n_columns, origin, node.projection)
+
+
+@inlined
+def _wald_threshold(node: ObliqueNode) -> float:
+    """Give what coefficient^2 / variance must pass to be significant."""
+    model, critical = node.model, node.oblique.critical_values
+    if not node.oblique.estimates_dispersion:
+        return critical[0]
+    unexplained, degrees = node.sum_squares, node.n_rows - model.n_columns - 1
+    for j in range(model.n_columns):
+        unexplained -= model.coef[j] * model.gradient[j]
+    # Past the table, t^2 approaches its limit as 1 / degrees.
+    tabled = min(degrees, TABLED_DEGREES)
+    t_squared = critical[0] + (critical[tabled] - critical[0]) * tabled / degrees
+    return t_squared * max(unexplained, 0.0) / degrees
+
+
+@inlined
+def _count_significant(node: ObliqueNode) -> None:
+    model, threshold = node.model, _wald_threshold(node)
+    for j in range(model.n_columns):
+        column, coef = model.columns[j], model.coef[j]
+        model.n_used[node.causes.current, column] += coef != 0.0
+        model.n_significant[node.causes.current, column] += (
+            coef * coef > threshold * model.variance[j]
+        )
+
+
+@kernel
+def find_oblique_split(node: ObliqueNode) -> float:
+    oblique, wanted = node.oblique, node.oblique.mtry
+    if node.support < oblique.min_support:
+        return 0
+    if oblique.support_per_column > 0:
+        wanted = min(wanted, node.support // oblique.support_per_column)
+    run(node.recipe.prepare_rule, node)
+    for attempt in range(oblique.n_attempts):
+        node.attempt = attempt
+        node.model.n_columns = _draw_columns(node, wanted)
+        if node.model.n_columns == 0 or node.batch.abandoned:
+            return 0
+        run(node.recipe.find_direction, node)
+        _write_direction(node)
+        if choose_cut(node):
+            if oblique.has_p_values:
+                _count_significant(node)
+            return 1
+    return 0

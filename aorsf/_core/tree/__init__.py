@@ -1,0 +1,1 @@
+"""The one tree format, grower and traversal."""

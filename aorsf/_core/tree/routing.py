@@ -1,0 +1,125 @@
+"""Where a split sends a row. Growing, predicting, dependence and importance all ask here."""
+
+from aorsf._core.jit import (
+    LANES,
+    Floats,
+    Ints,
+    Lanes,
+    Table,
+    bits,
+    chosen_first,
+    count_bits,
+    inlined,
+    lane_numbers,
+    load,
+    load_indices,
+    low_bits,
+    multiply_add,
+    rest,
+    splat,
+    store,
+    store_indices,
+    take_rows,
+)
+from aorsf._core.tree.trees import LINEAR
+
+
+@inlined
+def project(
+    x: Table, rows: Ints, n_rows: int, columns: Ints, coefs: Floats, n_terms: int, out: Floats
+) -> None:
+    """Set `out[i]` to row `rows[i]`'s linear combination, always summed in the same order.
+
+    This works in whole vectors, so `rows` must hold valid rows for seven places past its end.
+    """
+    for i in range(0, n_rows, LANES):
+        projection = splat(0.0)
+        for term in range(n_terms):
+            values = take_rows(x, rest(rows, i), columns[term])
+            projection = multiply_add(coefs[term], values, projection)
+        store(out, i, projection)
+
+
+@inlined
+def look_up_levels(
+    x: Table,
+    rows: Ints,
+    n_rows: int,
+    column: int,
+    keys: Ints,
+    values: Floats,
+    count: int,
+    out: Floats,
+) -> None:
+    """Project rows on a BY_LEVEL split's entries, by binary search.
+
+    A level is listed at its own place, or earlier by at most the number that are absent.
+    """
+    n_levels = count - 1
+    n_places = min(keys[n_levels] - n_levels + 2, n_levels)
+    for i in range(n_rows):
+        level, span = x[rows[i], column], n_places
+        own_place = int(level) + 1 if level < n_levels else n_levels  # NaN takes the last.
+        entry = max(own_place - n_places, 0) + 1
+        while span > 1:
+            half = span >> 1
+            entry, span = entry + half * (keys[entry + half] <= level), span - half
+        out[i] = values[entry * (keys[entry] == level)] if level == level else level
+
+
+@inlined
+def project_split(
+    x: Table,
+    rows: Ints,
+    n_rows: int,
+    kind: int,
+    keys: Ints,
+    values: Floats,
+    count: int,
+    out: Floats,
+) -> None:
+    if kind == LINEAR:
+        project(x, rows, n_rows, keys, values, count, out)
+    else:
+        look_up_levels(x, rows, n_rows, keys[0], keys, values, count, out)
+
+
+@inlined
+def sides(projection: Lanes, cut: float) -> tuple[int, int]:
+    """Give a bit for each of eight rows that goes left, and one for each that is missing."""
+    return bits(projection <= cut), bits(projection == projection) ^ low_bits(LANES)
+
+
+@inlined
+def _set_missing_aside(rows: Ints, n_rows: int, projection: Floats, spare: Ints) -> int:
+    """Move the missing rows to the end, in order, and count the others."""
+    first = 0
+    while first + LANES <= n_rows and sides(load(projection, first), 0.0)[1] == 0:
+        first += LANES
+    n_known = first
+    for i in range(first, n_rows):
+        row, value = rows[i], projection[i]
+        rows[n_known], projection[n_known], spare[i - n_known] = row, value, row
+        n_known += value == value
+    for i in range(n_known, n_rows):
+        rows[i] = spare[i - n_known]
+    return n_known
+
+
+@inlined
+def divide(
+    rows: Ints, n_rows: int, projection: Floats, cut: float, spare: Ints, meets_missing: bool
+) -> tuple[int, int]:
+    """Reorder the rows as left, right and missing, without a branch; count the first two."""
+    n_known = _set_missing_aside(rows, n_rows, projection, spare) if meets_missing else n_rows
+    n_left, beyond = 0, load_indices(rows, n_known)  # Whole vectors spill into the next run.
+    for i in range(0, n_known, LANES):
+        some = load_indices(rows, i)
+        left = sides(load(projection, i), cut)[0] & bits(lane_numbers() < n_known - i)
+        store_indices(rows, n_left, chosen_first(some, left))
+        store_indices(spare, i - n_left, chosen_first(some, ~left))
+        n_left += count_bits(left)
+    for i in range(0, n_known - n_left, LANES):
+        store_indices(rows, n_left + i, load_indices(spare, i))
+    store_indices(rows, n_known, beyond)
+    return n_left, n_known - n_left

@@ -1,0 +1,1 @@
+"""Read an R formula, and compute its terms."""

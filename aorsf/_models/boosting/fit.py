@@ -1,0 +1,122 @@
+"""Fit gradient boosted trees."""
+
+from typing import Any
+
+from aorsf._base.growing.growth import check_seed
+from aorsf._base.growing.unsplit import warn_if_unsplit
+from aorsf._design import prepare, read_inputs, warn_of_repeats
+from aorsf._models.boosting.distributions import FAMILIES, read_distribution, settle_distribution
+from aorsf._models.boosting.growing import fit_boosted
+from aorsf._models.boosting.model import GradientBoosting
+from aorsf._models.boosting.rounds import gbm_perf
+from aorsf._models.boosting.run import BoostSettings
+from aorsf._runtime.arguments import number, public, whole_number
+from aorsf._runtime.threads import Workers
+
+
+@public
+def gbm(
+    data: Any = None,
+    formula: Any = None,
+    *,
+    x: Any = None,
+    y: Any = None,
+    distribution: Any = None,
+    weights: Any = None,
+    n_trees: int = 100,
+    interaction_depth: int = 1,
+    n_minobsinnode: int = 10,
+    shrinkage: float = 0.1,
+    bag_fraction: float = 0.5,
+    train_fraction: float = 1.0,
+    cv_folds: int = 0,
+    na_action: str = "route",
+    seed: int | None = None,
+    n_thread: int = 0,
+    verbose_progress: bool | None = None,
+) -> GradientBoosting:
+    """Fit gradient boosted trees, as R's gbm does.
+
+    A column of more than 1,023 distinct values is put into 255 bins, and its cuts fall between
+    bins. Every other search is exact.
+
+    Parameters
+    ----------
+    data : DataFrame
+        `data` and `formula` may swap places.
+    formula : str
+        An R formula. A term such as ``offset(log(exposure))`` is added to the score. As in R,
+        predictions of type ``"link"`` and ``"response"`` leave it out; all others include it.
+    x, y : optional
+        Predictors and outcome, in place of `data` and `formula`.
+    distribution : str or dict, optional
+        ``"gaussian"``, ``"laplace"``, ``{"name": "quantile", "alpha": a}``, ``"poisson"``,
+        ``"bernoulli"``, ``"adaboost"``, ``"huberized"``, ``"multinomial"`` or ``"coxph"``.
+        By default the outcome decides between gaussian, bernoulli, multinomial and coxph.
+    weights : array, Series or str, optional
+        Case weights, or their column.
+    n_trees : int
+        The number of rounds.
+    interaction_depth : int
+        The number of splits in a tree, each made at the leaf that gains most.
+    n_minobsinnode : int
+        The fewest bagged rows on each side of a split.
+    shrinkage : float
+        The share of each tree's step that is taken.
+    bag_fraction : float
+        The share of the training rows that each round draws, without replacement.
+    train_fraction : float
+        The leading share of the rows to train on; the rest give ``valid_error``.
+    cv_folds : int
+        Above 1, the number of folds behind ``cv_error``. They run in parallel.
+    na_action : {"route", "fail", "omit", "impute_meanmode"}
+        By default each split has a third branch for missing values, and for levels that none
+        of its rows had.
+    seed : int, optional
+        By default drawn from numpy's global state.
+    n_thread, verbose_progress : optional
+        As in `orsf`.
+
+    Returns
+    -------
+    GradientBoosting
+        As in R, ``predict`` gives the score F unless asked for another `type` or `pred_type`,
+        from the best number of trees unless given `n_trees`.
+
+    Examples
+    --------
+    >>> from aorsf import gbm, pbc_orsf
+    >>> fit = gbm(pbc_orsf, "Surv(time, status) ~ . - id", seed=1)
+    >>> fit.predict(pbc_orsf, pred_horizon=[365, 1825]).shape
+    (276, 2)
+    """
+    name, alpha = read_distribution(distribution)
+    workers, n_folds = (
+        Workers().overridden(n_thread, verbose_progress),
+        whole_number("cv_folds", cv_folds, 0),
+    )
+    training = prepare(
+        *read_inputs(data, formula, x, y),
+        weights=weights,
+        na_action=na_action,
+        tree_type=None if name is None else FAMILIES[name].tree_type,
+        style=GradientBoosting.style,
+    )
+    settings = BoostSettings(
+        distribution=settle_distribution(name, training.outcome),
+        alpha=alpha,
+        n_trees=whole_number("n_trees", n_trees, 1),
+        interaction_depth=whole_number("interaction_depth", interaction_depth, 1),
+        n_minobsinnode=whole_number("n_minobsinnode", n_minobsinnode, 1),
+        shrinkage=number("shrinkage", shrinkage, 0, above=True),
+        bag_fraction=number("bag_fraction", bag_fraction, 0, 1, above=True),
+        train_fraction=number("train_fraction", train_fraction, 0, 1, above=True),
+        cv_folds=n_folds if n_folds > 1 else 0,
+        seed=check_seed("seed", seed),
+    )
+    fit = GradientBoosting(**fit_boosted(training, settings, workers))
+    is_validated = fit.valid_error is not None or fit.cv_error is not None
+    if is_validated:
+        warn_of_repeats(training, takes_groups=False)
+    warn_if_unsplit(fit.with_all_trees(), fit.settings.obstacles)
+    return fit.with_n_trees(gbm_perf(fit, plot_it=False) if is_validated else fit.n_trees)

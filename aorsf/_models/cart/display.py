@@ -1,0 +1,111 @@
+"""A single tree and its complexity table, printed as R prints them."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from aorsf._display.html import tables_html
+from aorsf._explain.rules import read_rule
+
+if TYPE_CHECKING:
+    from aorsf._models.cart.model import DecisionTree
+
+
+def _branches(fit: "DecisionTree") -> dict[int, tuple[str, str, str]]:
+    """Give each split node's variable, and the labels of its left and right child."""
+    tree, branches = fit.cart, {}
+    splits = tree.splits.take(tree.splits.is_primary)
+    for k, node in enumerate(splits.node.tolist()):
+        run = slice(splits.start[k], splits.start[k] + splits.count[k])
+        rule = read_rule(fit.design, splits.kind[k], tree.key[run], tree.value[run], splits.cut[k])
+        if rule.levels is None:
+            left, right = (f"{sign}{rule.bound(True):.10g}" for sign in ("< ", ">="))
+        else:
+            left, right = ("=" + ",".join(map(str, side)) for side in rule.levels)
+        branches[node] = (rule.name, f"{rule.name}{left}", f"{rule.name}{right}")
+    return branches
+
+
+def node_frame(fit: "DecisionTree") -> pd.DataFrame:
+    """List the nodes depth first. Node k has children 2k and 2k + 1, the lower outcome first."""
+    nodes, branches = fit.cart.nodes, _branches(fit)
+    waiting, listed = [(0, 1, "root")], []
+    while waiting:
+        node, number, _ = entry = waiting.pop()
+        listed.append(entry)
+        if node in branches:
+            for second in (1, 0):
+                side = second ^ int(nodes.is_falling[node])
+                label = branches[node][1 + side]
+                waiting.append((int(nodes.child[node]) + side, 2 * number + second, label))
+    order, numbers, labels = map(list, zip(*listed, strict=True))
+    nodes, classes = nodes.take(np.array(order)), fit.response.classes
+    columns = {
+        "var": [branches[node][0] if node in branches else "<leaf>" for node in order],
+        "split": labels,
+        "n": nodes.n_rows.astype(int),
+        "wt": nodes.weight,
+        "dev": nodes.risk,
+        "yval": nodes.value[:, 0],
+        "complexity": np.where(nodes.child > 0, nodes.complexity, np.nan),
+    }
+    if classes is not None:
+        columns["yval"] = pd.Categorical.from_codes(nodes.value.argmax(axis=1), dtype=classes)
+        columns |= {f"prob_{c}": nodes.value[:, k] for k, c in enumerate(classes.categories)}
+    return pd.DataFrame(columns, pd.Index(numbers, name="node"))
+
+
+def _figure(value: float, digits: int = 7) -> str:
+    rounded = float(f"{value:.{digits}g}")
+    return f"{rounded:.15g}"
+
+
+def _shown(fit: "DecisionTree") -> pd.DataFrame:
+    frame, is_class = node_frame(fit), fit.kind.has_classes
+    columns = {
+        "node": [f"{number})" for number in frame.index],
+        "split": frame["split"],
+        "n": frame["n"].map(str),
+        "loss" if is_class else "deviance": frame["dev"].map(_figure),
+        "yval": [str(value) if is_class else _figure(value) for value in frame["yval"]],
+    }
+    if is_class:
+        shares = frame.filter(regex="^prob_").to_numpy()
+        columns["(yprob)"] = [f"({' '.join(f'{p:.7f}' for p in row)})" for row in shares]
+    return pd.DataFrame({**columns, "": np.where(frame["complexity"].isna(), "*", "")})
+
+
+def _size(fit: "DecisionTree") -> str:
+    facts = (f"{name}: {value}" for name, value in fit.response.row_facts.items())
+    return "\n".join([f"n= {fit.n_obs}", *facts])
+
+
+def as_text(fit: "DecisionTree") -> str:
+    shown = _shown(fit)
+    legend = ", ".join(["node)", *shown.columns[1:-1]])
+    lines = [
+        ("  " * (int(number).bit_length() - 1) + " ".join(row)).rstrip()
+        for number, row in zip(shown.index, shown.to_numpy(object), strict=True)
+    ]
+    return "\n".join([_size(fit), "", legend, "      * denotes terminal node", "", *lines])
+
+
+def as_html(fit: "DecisionTree") -> str:
+    title = f"{fit.tree_type.capitalize()} tree: {fit.design.formula}"
+    footer = "* denotes terminal node. Node k has the children 2k and 2k + 1. " + _size(fit)
+    return tables_html([(title, _shown(fit))], footer)
+
+
+def cp_text(fit: "DecisionTree") -> str:
+    used = sorted({str(name) for name, _, _ in _branches(fit).values()})
+    risk, weight = fit.cart.nodes.risk[0], fit.cart.nodes.weight[0]
+    return "\n\n".join(
+        [
+            f"{fit.tree_type.capitalize()} tree:\nrpart(formula = {fit.design.formula})",
+            f"Variables actually used in tree construction:\n{', '.join(used) or 'none'}",
+            f"Root node error: {_figure(risk, 5)}/{_figure(weight)} = {_figure(risk / weight, 5)}",
+            _size(fit),
+            fit.cptable.to_string(float_format=lambda value: f"{value:#.5g}"),
+        ]
+    )

@@ -1,0 +1,1 @@
+"""Iterative random forests."""

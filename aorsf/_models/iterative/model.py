@@ -1,0 +1,70 @@
+"""An iterative forest: the selected forest, with what the iterations and the search found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import pandas as pd
+
+from aorsf._models.forest.model import RandomForest
+from aorsf._models.iterative import display, stored
+from aorsf._models.iterative.search import Search
+from aorsf._storage.records import Record
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class IterativeForest(RandomForest):
+    """An iterative random forest, as `irf` returns it.
+
+    It predicts and explains as its selected forest does, and has that `RandomForest`'s attributes.
+
+    Attributes
+    ----------
+    interaction : DataFrame or None
+        A row for each interaction, by falling ``cpe``; None if there was no search.
+    selected_iter : int
+        The selected iteration, counted from 1.
+    weights : Series
+        The predictors' relative chances of being tried, which grew the selected forest.
+    rf_list : list of RandomForest
+        The forests of the iterations in ``iter_return``.
+    oob_error : Series
+        Each iteration's out-of-bag mean squared error, or share misclassified.
+    """
+
+    attributes: ClassVar[str] = (
+        f"{RandomForest.attributes} interaction selected_iter weights rf_list iter_return oob_error"
+    )
+
+    rf_list: list[RandomForest]
+    iter_return: tuple[int, ...]
+    selected_iter: int
+    weights: pd.Series
+    oob_error: pd.Series
+    interaction: pd.DataFrame | None
+    search: Search
+    first_seed: int  # The one that all the others come from.
+
+    @classmethod
+    def records(cls) -> list[Record]:
+        return [*RandomForest.records(), *stored.records(cls)]
+
+    def check_loaded(self) -> None:
+        super().check_loaded()
+        stored.check(self)
+
+    def without_rows(self) -> Self:
+        return replace(super().without_rows(), rf_list=[one.without_rows() for one in self.rf_list])
+
+    def join(self, forests: Sequence[Self]) -> Self:
+        raise TypeError("Interaction tables cannot be combined; combine the forests in rf_list.")
+
+    @property
+    def seed(self) -> int:
+        return self.first_seed
+
+    def __repr__(self) -> str:
+        return display.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self)

@@ -1,0 +1,1 @@
+"""Oblique random forests."""

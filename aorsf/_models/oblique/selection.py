@@ -1,0 +1,165 @@
+"""Variable selection by recursive elimination."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from aorsf._base.growing.growth import count_units
+from aorsf._base.model import bags_of, require_family, training_of
+from aorsf._base.predicting.readout import choose_readout
+from aorsf._base.predicting.tally import Sums
+from aorsf._base.response import Response
+from aorsf._core.tree.traverse import ALL_ROWS
+from aorsf._design import Training
+from aorsf._explain.importance import column_importance, ranking_kind
+from aorsf._models.oblique.growing import grow
+from aorsf._runtime.arguments import public, whole_number
+from aorsf._validation.folds import assign_training_folds, some_rows
+from aorsf._validation.out_of_bag import statistic
+
+if TYPE_CHECKING:
+    from aorsf._models.oblique.model import ObliqueForest
+
+
+class _Step(NamedTuple):
+    fit: "ObliqueForest"
+    columns: np.ndarray
+    by_rank: np.ndarray  # The same columns, most important first.
+
+
+def _scored_type(fit: "ObliqueForest") -> str | None:
+    pred_type = fit.settings.oobag_pred_type
+    return None if pred_type in ("none", "leaf") else pred_type
+
+
+def _eliminate(
+    start: "ObliqueForest", training: Training, sizes: list[int], **changes: Any
+) -> Iterator[_Step]:
+    kind, columns = ranking_kind(start, None), np.arange(training.x.shape[1])
+    response = replace(Response.of(training), cause=start.response.cause)
+    start = replace(start, response=response, index=training.index)
+    for size in sizes:
+        columns = np.sort(columns[:size])
+        settings = replace(start.settings, mtry=math.ceil(math.sqrt(size)), **changes)
+        subset = replace(training, x=training.x.take(columns, axis=1))
+        fit = grow(replace(start, settings=settings, training=subset))
+        importance = column_importance(fit, kind, fit.oobag_fun)
+        step = _Step(fit, columns, columns[np.argsort(-importance, kind="stable")])
+        yield step
+        columns = step.by_rank
+
+
+def _held_out_scores(
+    start: "ObliqueForest",
+    training: Training,
+    sizes: list[int],
+    is_held_out: np.ndarray,
+    n_tree: int,
+) -> Iterator[float]:
+    """Rerun the whole elimination without a fold, so that selection cannot flatter its score."""
+    held_out, kept = some_rows(training, is_held_out), some_rows(training, ~is_held_out)
+    scorer = start.scorer(held_out.outcome, held_out.weights)
+    for fit, columns, _ in _eliminate(start, kept, sizes, n_tree=n_tree, oobag_pred_type="none"):
+        readout = choose_readout(fit, _scored_type(start))
+        predicted = Sums(fit, held_out.x.take(columns, axis=1), readout, ALL_ROWS).add(fit.workers)
+        yield statistic(readout, scorer, predicted.values(), fit.oobag_fun)[0]
+
+
+def _describe(fit: "ObliqueForest", step: _Step, n_dropped: int) -> dict[str, Any]:
+    included = [fit.design.columns[column] for column in step.columns]
+    dropped = [fit.design.columns[column].name for column in step.by_rank[::-1][:n_dropped]]
+    assert step.fit.eval_oobag is not None
+    return {
+        "n_predictors": len(included),
+        "stat_value": step.fit.eval_oobag.stat_values[-1, 0],
+        "variables_included": list(
+            dict.fromkeys(n for column in included for n in column.variables)
+        ),
+        "predictors_included": [column.name for column in included],
+        "predictor_dropped": dropped,
+    }
+
+
+@public
+def orsf_vs(
+    fit: "ObliqueForest",
+    n_predictor_min: int = 3,
+    n_predictor_drop: int = 1,
+    cv_folds: int = 5,
+    n_thread: int | None = None,
+    verbose_progress: bool | None = None,
+) -> pd.DataFrame:
+    """Refit a forest again and again, each time without its least important columns.
+
+    Choose by ``stat_value_cv``. The out-of-bag ``stat_value`` is optimistic, because the same
+    rows chose the columns: on pure noise it can pass 0.7.
+
+    Parameters
+    ----------
+    fit : ObliqueForest
+        A fitted forest. Its importance ranks the columns, or negation if it has none, and its
+        first horizon is scored. `mtry` is reset at each step.
+    n_predictor_min : int
+        The number of columns to stop at. A factor has a column for each level but the first.
+    n_predictor_drop : int
+        How many to drop at a time.
+    cv_folds : int
+        The whole elimination is rerun in each of this many stratified folds, with
+        ``n_tree / cv_folds`` trees, and scored on the rows held out. 0 skips that.
+    n_thread, verbose_progress : optional
+        As in `orsf`; by default the fit's.
+
+    Returns
+    -------
+    DataFrame
+        By rising ``n_predictors``: ``stat_value``, ``stat_value_cv``, ``variables_included``,
+        ``predictors_included`` (the columns), and ``predictor_dropped``, the least important
+        of those (a list if `n_predictor_drop` is above 1).
+
+    Examples
+    --------
+    >>> from aorsf import orsf, penguins
+    >>> fit = orsf(penguins, "species ~ .", n_tree=50)
+    >>> fit.orsf_vs(n_predictor_min=5)["n_predictors"].tolist()
+    [5, 6, 7, 8]
+    """
+    require_family(fit, "orsf", "a forest")
+    bags_of(fit, "orsf_vs()")
+    training, n_columns = training_of(fit, "orsf_vs()"), len(fit.design.columns)
+    least = whole_number("n_predictor_min", n_predictor_min, 1, n_columns)
+    stride = whole_number("n_predictor_drop", n_predictor_drop, 1)
+    n_folds = whole_number("cv_folds", cv_folds, 0, count_units(training) // 2)
+    if n_folds == 1:
+        raise ValueError("cv_folds must be at least 2, or 0 to skip cross-validation.")
+    workers = fit.workers.overridden(n_thread, verbose_progress)
+    horizons = None if fit.horizons is None else fit.horizons[:1]
+    start = replace(fit, workers=workers.quiet, horizons=horizons)
+    sizes = [*range(n_columns, least, -stride), least]
+    rows: list[dict[str, Any]] = []
+    held_out = np.full((max(n_folds, 1), len(sizes)), np.nan)
+
+    def work(_: Iterator[None]) -> Iterator[float]:
+        scoring = {"oobag_pred_type": _scored_type(fit), "oobag_eval_every": fit.n_tree}
+        for step in _eliminate(start, training, sizes, **scoring):
+            rows.append(_describe(fit, step, max(min(stride, len(step.columns) - least), 1)))
+            yield 1
+        for fold in range(n_folds):
+            folds = assign_training_folds(training, n_folds, int(fit.seeds[0]))
+            scores = _held_out_scores(
+                start, training, sizes, folds == fold, -(-fit.n_tree // n_folds)
+            )
+            for place, value in enumerate(scores):
+                held_out[fold, place] = value
+                yield 1 / n_folds
+
+    workers.run("Selecting variables", work, [None], len(sizes) * (1 + (n_folds > 0)))
+    table = pd.DataFrame(rows)
+    table.insert(2, "stat_value_cv", np.ma.masked_invalid(held_out).mean(axis=0).filled(np.nan))
+    if stride == 1:
+        table["predictor_dropped"] = [names[0] for names in table["predictor_dropped"]]
+    table.attrs["stat_type"] = fit.kind.scorer.name_statistic(fit.oobag_fun)
+    return table[::-1].reset_index(drop=True)

@@ -1,0 +1,1 @@
+"""Every metric, once. It knows outcomes and predictions, and no model."""

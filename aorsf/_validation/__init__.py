@@ -1,0 +1,1 @@
+"""Which rows are scored, and by which trees."""
