@@ -11,7 +11,7 @@ from aorsf._base.forest import Forest
 from aorsf._base.model import detach_data, trees_of
 from aorsf._core.jit import Bytes, Floats
 from aorsf._core.tree.assembly import Assembly
-from aorsf._core.tree.trees import Trees, count_trees, leaf_entries
+from aorsf._core.tree.trees import Trees, count_trees, first_entries, runs
 from aorsf._design import CodedColumn, Design
 from aorsf._design.formula.functions import FACTOR_MAKERS
 from aorsf._design.formula.syntax import deparse, walk
@@ -75,7 +75,8 @@ def _in_class_order(fit: _Forest, first: Forest) -> _Forest:
     if own is None or classes is None or _same(own, classes):
         return fit
     places, trees = classes.categories.get_indexer(own.categories).astype(np.int32), trees_of(fit)
-    key, entries = trees.key.copy(), leaf_entries(trees)
+    key, is_leaf = trees.key.copy(), trees.child == 0
+    entries = runs(first_entries(trees)[is_leaf], trees.count[is_leaf])[0]
     key[entries] = places[key[entries]]
     cutoff = None if fit.response.cutoff is None else fit.response.cutoff[places.argsort()]
     fit = replace(

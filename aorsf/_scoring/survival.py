@@ -53,10 +53,8 @@ def _index(brier: float, null_brier: float) -> float:
 
 class SurvivalScorer(Scorer):
     statistic_name, error_name = "Harrell's C-index", "1 - Harrell's C-index"
-    metrics, tuning_metric = (
-        ("harrell_c", "uno_c", "auc", "brier", "ipa", *_INTEGRATED),
-        "integrated_ipa",
-    )
+    metrics = ("harrell_c", "uno_c", "auc", "brier", "ipa", *_INTEGRATED)
+    tuning_metric = "integrated_ipa"
 
     @cached_property
     def shares(self) -> Floats:

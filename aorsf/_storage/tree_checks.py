@@ -8,7 +8,16 @@ from aorsf._base.growing.axis import count_levels
 from aorsf._base.model import Model
 from aorsf._base.response import Response
 from aorsf._core.jit import Floats, Ints
-from aorsf._core.tree.trees import BY_LEVEL, ENTRY_FIELDS, LINEAR, NODE_FIELDS, Trees
+from aorsf._core.tree.trees import (
+    BY_LEVEL,
+    ENTRY_FIELDS,
+    LINEAR,
+    NODE_FIELDS,
+    Trees,
+    first_entries,
+    runs,
+    tree_of_nodes,
+)
 from aorsf._storage.archive import require
 
 LARGEST_RATE = 1e100  # Sums and products of these stay finite, so leaves can be ranked.
@@ -60,14 +69,6 @@ def _check_links(trees: Trees, splits: np.ndarray, tree_of: np.ndarray) -> None:
     check_one_parent([trees.first_node[:-1], own, own + 1, others], len(trees.child))
 
 
-def _runs(first: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """List the entries of some nodes, and where each node's begin in that list."""
-    begins = np.cumsum(counts) - counts
-    entries = np.repeat(first - begins, counts)
-    entries += np.arange(len(entries))
-    return entries, begins
-
-
 def _rises(keys: np.ndarray, begins: np.ndarray, least_step: int) -> bool:
     is_in_order = np.ones(len(keys) + 1, bool)
     is_in_order[1:-1] = np.diff(keys) >= least_step
@@ -80,11 +81,11 @@ def _check_splits(trees: Trees, splits: np.ndarray, first: np.ndarray, n_levels:
     require(within(kinds, LINEAR, BY_LEVEL), "a split is of an unknown kind")
     is_linear = kinds == LINEAR
     require(within(counts[is_linear], 1, len(n_levels)), "a split has too few or too many columns")
-    columns = trees.key[_runs(first, np.where(is_linear, counts, counts > 0))[0]]
+    columns = trees.key[runs(first, np.where(is_linear, counts, counts > 0))[0]]
     require(within(columns, 0, last_column), "a split reads a column that does not exist")
     first, counts = first[~is_linear], counts[~is_linear] - 1
     require((counts > 0).all(), "a split on a factor has no levels")
-    entries, begins = _runs(first + 1, counts)
+    entries, begins = runs(first + 1, counts)
     levels, stops = trees.key[entries], n_levels[trees.key[first]].repeat(counts)
     require(((levels >= 0) & (levels < stops)).all(), "a split names a level that does not exist")
     require(_rises(levels, begins, 1), "a split's levels are out of order")
@@ -104,7 +105,7 @@ def _check_curves(keys: Ints, values: Floats, begins: np.ndarray, response: Resp
 
 
 def _check_leaves(trees: Trees, first: np.ndarray, counts: np.ndarray, model: Model) -> None:
-    entries, begins = _runs(first, counts)
+    entries, begins = runs(first, counts)
     keys, values, link = trees.key[entries], trees.value[entries], model.link()
     if link is None and model.kind.has_events:
         _check_curves(keys, values, begins, model.response)
@@ -119,14 +120,14 @@ def _check_leaves(trees: Trees, first: np.ndarray, counts: np.ndarray, model: Mo
 def check_trees(trees: Trees, model: Model) -> None:
     _check_layout(trees)
     n_entries, counts = np.diff(trees.first_entry), trees.count.astype(np.int64)
-    tree_of = np.repeat(np.arange(len(n_entries)), np.diff(trees.first_node))
+    tree_of = tree_of_nodes(trees)
     require(
         min(trees.start.min(), counts.min()) >= 0
         and (trees.start + counts <= n_entries[tree_of]).all()
         and (np.add.reduceat(counts, trees.first_node[:-1]) <= n_entries).all(),
         "a node's entries lie outside its tree",
     )
-    first = trees.first_entry[tree_of] + trees.start
+    first = first_entries(trees)
     splits, leaves = np.flatnonzero(trees.child != 0), np.flatnonzero(trees.child == 0)
     _check_links(trees, splits, tree_of[splits])
     _check_splits(trees, splits, first[splits], count_levels(model.design))

@@ -150,11 +150,8 @@ class HeldOut:
             if leaves_out:
                 _check_bags(fit)
             training = training_of(fit, "Scoring without new_data")
-            rows, outcome, weights = (
-                encode_rows(fit, None, None),
-                training.outcome,
-                training.weights,
-            )
+            rows, outcome = encode_rows(fit, None, None), training.outcome
+            weights = training.weights
             places = np.arange(fit.n_obs)
         scored_on = describe_rows(places, leaves_out and fit.has_fair_bags)
         kept = np.ones(len(rows.x), bool)

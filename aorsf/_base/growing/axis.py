@@ -18,7 +18,7 @@ from aorsf._core.ladder import new_ladder
 from aorsf._core.scratch import floats, ints
 from aorsf._core.tree.grow import rank_breadth_first
 from aorsf._core.tree.state import Bagging, Limits, Recipe, Sample
-from aorsf._core.tree.trees import Trees
+from aorsf._core.tree.trees import Trees, first_entries
 from aorsf._core.tree.workspace import new_node
 from aorsf._design import Design
 from aorsf._runtime.threads import Workers, batches
@@ -151,6 +151,5 @@ def axis_workspaces(
 def gain_by_column(trees: Trees, n_columns: int) -> Floats:
     """Sum the gains of axis splits."""
     splits = np.flatnonzero(trees.child)
-    tree_of = np.searchsorted(trees.first_node, splits, side="right") - 1
-    columns = trees.key[trees.first_entry[tree_of] + trees.start[splits]]
+    columns = trees.key[first_entries(trees)[splits]]
     return np.bincount(columns, trees.gain[splits], n_columns).astype(float)

@@ -35,10 +35,8 @@ def _add_rows(node: BinnedNode, histogram: Floats, rows: Ints, n_rows: int) -> N
 
 @inlined
 def _build(node: BinnedNode, place: int) -> None:
-    histogram, n_rows = (
-        _histogram(node, node.queue.pending[place, NUMBER]),
-        node.queue.pending[place, N_ROWS],
-    )
+    histogram = _histogram(node, node.queue.pending[place, NUMBER])
+    n_rows = node.queue.pending[place, N_ROWS]
     rows = rest(node.bag.order, node.queue.pending[place, START])
     for at in range(0, node.bins.width, LANES):
         store(histogram, at, splat(0.0))
@@ -58,10 +56,8 @@ def _build_children(node: BinnedNode, first: int) -> None:
     for place in range(first, node.queue.n_pending):
         if node.queue.pending[place, N_ROWS] > node.queue.pending[largest, N_ROWS]:
             largest = place
-    remainder, source = (
-        _histogram(node, node.queue.pending[largest, NUMBER]),
-        _histogram(node, node.number),
-    )
+    remainder = _histogram(node, node.queue.pending[largest, NUMBER])
+    source = _histogram(node, node.number)
     for place in range(first, node.queue.n_pending):
         if place != largest and node.queue.pending[place, N_ROWS] > 0:
             _build(node, place)

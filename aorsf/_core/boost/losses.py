@@ -79,10 +79,8 @@ def measure_row_gain(boost: Boost) -> float:
     rows, gain, weight = boost.train, 0.0, 0.0
     for row in range(rows.n_rows):
         left_out = rows.weight[row] - boost.node.bag.weight[row]
-        gain, weight = (
-            gain + left_out * (boost.loss_before[row] - rows.loss[row]),
-            weight + left_out,
-        )
+        gain = gain + left_out * (boost.loss_before[row] - rows.loss[row])
+        weight = weight + left_out
     return gain / weight
 
 
@@ -116,10 +114,8 @@ def fit_poisson_leaves(boost: Boost) -> None:
         step = math.log(observed / expected) if observed > 0 else -1.0
         lowest, highest = math.inf, -math.inf
         for i in range(count):
-            lowest, highest = (
-                min(lowest, train.score[members[i]]),
-                max(highest, train.score[members[i]]),
-            )
+            lowest = min(lowest, train.score[members[i]])
+            highest = max(highest, train.score[members[i]])
         # The bounds stop a leaf from running away, but never push it.
         step = min(step, max(boost.highest_score - highest, 0.0))
         boost.step[number] = max(step, min(-POISSON_LIMIT - lowest, 0.0))

@@ -60,11 +60,8 @@ def _draw_candidates(node: ObliqueNode, n_pool: int) -> int:
 def _bracket_valid_cuts(node: ObliqueNode) -> tuple[float, float]:
     """Give the largest candidate that is too low and the smallest that is too high."""
     cuts, limits = node.cuts, node.limits
-    values, weight, events = (
-        load(cuts.value, 0),
-        load(cuts.left_weight, 0),
-        load(cuts.left_events, 0),
-    )
+    values, weight = load(cuts.value, 0), load(cuts.left_weight, 0)
+    events = load(cuts.left_events, 0)
     too_low = (weight < limits.leaf_min_obs) | (events < limits.leaf_min_events)
     too_high = (node.total - weight < limits.leaf_min_obs) | (
         node.events.total - events < limits.leaf_min_events

@@ -137,10 +137,8 @@ def write_curves(node: Node) -> None:
             if not is_thin and sample.key[rows[i]] != CENSORED:
                 _write_hazards(node, reach - 1, i, n_to_enter > 0)
             covered, borrows = reach, is_thin
-        n_at_risk, n_to_enter = (
-            n_at_risk + (1 if node.weight[i] < 0 else -1),
-            n_to_enter - (node.weight[i] < 0),
-        )
+        n_at_risk = n_at_risk + (1 if node.weight[i] < 0 else -1)
+        n_to_enter = n_to_enter - (node.weight[i] < 0)
     if has_entry and not borrows:
         _write_rates(node, covered, True)
     node.cut = math.inf if has_entry else covered

@@ -189,10 +189,8 @@ def write_entry(node: Node, place: int, key: int, value: float) -> None:
 @inlined
 def project_written(node: Node, rows: Ints, n_rows: int) -> None:
     """Project rows on the split just written, exactly as prediction will."""
-    keys, values = (
-        rest(node.batch.out.key, node.batch.n_entries),
-        rest(node.batch.out.value, node.batch.n_entries),
-    )
+    keys = rest(node.batch.out.key, node.batch.n_entries)
+    values = rest(node.batch.out.value, node.batch.n_entries)
     x, count = node.sample.x, node.n_written
     project_split(x, rows, n_rows, node.kind, keys, values, count, node.projection)
 

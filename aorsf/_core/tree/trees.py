@@ -72,11 +72,20 @@ def count_leaves(trees: Trees) -> int:
     return int(np.count_nonzero(trees.child == 0))
 
 
-def leaf_entries(trees: Trees) -> np.ndarray:
-    """List the places of all the leaves' entries."""
-    first = trees.first_entry[:-1].repeat(np.diff(trees.first_node)) + trees.start
-    first, counts = first[trees.child == 0], trees.count[trees.child == 0]
-    return np.repeat(first - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+def tree_of_nodes(trees: Trees) -> np.ndarray:
+    return np.repeat(np.arange(count_trees(trees), dtype=np.int32), np.diff(trees.first_node))
+
+
+def first_entries(trees: Trees) -> np.ndarray:
+    """Give each node's first entry among the whole forest's."""
+    return trees.first_entry[:-1].repeat(np.diff(trees.first_node)) + trees.start
+
+
+def runs(first: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """List the entries of some nodes, and where each node's begin in that list."""
+    begins = np.cumsum(counts) - counts
+    entries = np.repeat(first - begins, counts)
+    return entries + np.arange(len(entries)), begins
 
 
 def largest_tree(trees: Trees) -> int:

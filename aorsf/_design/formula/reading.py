@@ -172,10 +172,8 @@ def _outcome_parts(node: Expression) -> tuple[Expression, ...]:
         keywords = [pair for pair in node.keywords if pair[0] not in ("censored", "type")]
         count = len(node.args) + len(keywords)
         plain_type = Expression("constant", "counting" if count == 3 else "right")
-        names, named = (
-            ("time", "time2", "event") if count == 3 else ("time", "event"),
-            dict(keywords),
-        )
+        names = ("time", "time2", "event") if count == 3 else ("time", "event")
+        named = dict(keywords)
         named.update(zip([name for name in names if name not in named], node.args, strict=False))
         is_plain = dict(node.keywords).get("type", plain_type) == plain_type
         if set(named) != set(names) or count != len(names) or not is_plain:

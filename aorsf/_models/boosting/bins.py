@@ -43,10 +43,8 @@ def bin_columns(x: Floats, n_levels: Ints, workers: Workers) -> Bins:
 
     def code_group(group: int) -> None:
         for lane, column in enumerate(range(group * LANES, (group + 1) * LANES)):
-            first_code, highest = (
-                2 * (first_bin[column] - first_bin[group * LANES]),
-                edges[column][1],
-            )
+            first_code = 2 * (first_bin[column] - first_bin[group * LANES])
+            highest = edges[column][1]
             if column >= n_columns:
                 codes[group, lane::LANES] = first_code
                 continue

@@ -91,10 +91,8 @@ def gbm(
     (276, 2)
     """
     name, alpha = read_distribution(distribution)
-    workers, n_folds = (
-        Workers().overridden(n_thread, verbose_progress),
-        whole_number("cv_folds", cv_folds, 0),
-    )
+    workers = Workers().overridden(n_thread, verbose_progress)
+    n_folds = whole_number("cv_folds", cv_folds, 0)
     training = prepare(
         *read_inputs(data, formula, x, y),
         weights=weights,

@@ -90,11 +90,8 @@ def fit_boosted(training: Training, settings: BoostSettings, workers: Workers) -
             runs.extend([run] if place == 0 else [])
 
     workers.run("Boosting", work, range(len(partitions)), len(partitions) * settings.n_trees)
-    [run], shared, sizes = (
-        runs,
-        fields_from(training, workers),
-        [len(rows) for _, rows in partitions],
-    )
+    [run], shared = runs, fields_from(training, workers)
+    sizes = [len(rows) for _, rows in partitions]
     present, is_bagged = present_classes(training.outcome), settings.bag_fraction < 1
     cv_error = np.average(losses[1:], axis=0, weights=sizes[1:]) if settings.cv_folds else None
     event_times = shared["response"].event_times

@@ -25,7 +25,6 @@ from aorsf._runtime.arguments import (
     public,
     whole_number,
 )
-from aorsf._storage.records import Record
 
 _LARGEST_LOG_RISK = 300.0  # The Cox kernel clips scores here, so a larger one was not fitted.
 
@@ -97,13 +96,6 @@ class GradientBoosting(Model, Verbs):
     cv_error: pd.Series | None
     oobag_improve: pd.Series | None
 
-    @classmethod
-    def records(cls) -> list[Record]:
-        return stored.records(cls)
-
-    def check_loaded(self) -> None:
-        stored.check(self)
-
     def with_all_trees(self) -> Self:
         return replace(self, trees=self.all_trees)
 
@@ -157,9 +149,9 @@ class GradientBoosting(Model, Verbs):
 
     gbm_perf = gbm_perf
     summary = summary
-
-    def __repr__(self) -> str:
-        return display.as_text(self)
+    records: ClassVar[Any] = classmethod(stored.records)
+    check_loaded = stored.check
+    __repr__ = display.as_text
 
 
 def _breslow_hazard(model: GradientBoosting) -> Floats:

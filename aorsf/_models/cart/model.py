@@ -1,7 +1,7 @@
 """A single tree: its state, and pruning it."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import pandas as pd
 
@@ -13,7 +13,6 @@ from aorsf._models.cart.growing import CartControl
 from aorsf._models.cart.tree import SAME_COMPLEXITY, CartTree, as_trees, subtree
 from aorsf._models.verbs import Verbs
 from aorsf._runtime.arguments import number, public
-from aorsf._storage.records import Record
 
 
 @public
@@ -97,13 +96,6 @@ class DecisionTree(Model, Verbs):
     prune = prune
     printcp = printcp
 
-    @classmethod
-    def records(cls) -> list[Record]:
-        return stored.records(cls)
-
-    def check_loaded(self) -> None:
-        stored.check(self)
-
     def without_rows(self) -> Self:
         xval = self.control.xval
         control = replace(self.control, xval=xval if isinstance(xval, int) else len(set(xval)))
@@ -121,8 +113,7 @@ class DecisionTree(Model, Verbs):
         values = pd.Series(gains, [column.name for column in self.design.columns])
         return values[gains > 0].sort_values(ascending=False, kind="stable").rename("importance")
 
-    def __repr__(self) -> str:
-        return display.as_text(self)
-
-    def _repr_html_(self) -> str:
-        return display.as_html(self)
+    records: ClassVar[Any] = classmethod(stored.records)
+    check_loaded = stored.check
+    __repr__ = display.as_text
+    _repr_html_ = display.as_html

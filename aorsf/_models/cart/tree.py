@@ -7,7 +7,7 @@ import numpy as np
 
 from aorsf._core.axis.surrogates import ADJUSTED, AGREEMENT, CUT, IS_FALLING, MAJORITY
 from aorsf._core.jit import Floats, Ints
-from aorsf._core.tree.trees import BY_LEVEL, LINEAR, Trees
+from aorsf._core.tree.trees import BY_LEVEL, LINEAR, Trees, runs
 
 # Complexities, as shares of the root's risk, that are this close are equal on paper.
 SAME_COMPLEXITY = 1e-13
@@ -127,8 +127,7 @@ def as_trees(tree: CartTree) -> Trees:
         values[at], values[place[leaves]] = of_splits, of_leaves
         return values
 
-    first = np.cumsum(splits.count) - splits.count
-    entries = np.repeat(splits.start - first, splits.count) + np.arange(splits.count.sum())
+    entries, first = runs(splits.start, splits.count)
     return Trees(
         first_node=[0, len(owner)],
         first_entry=[0, len(entries) + width * len(leaves)],

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from operator import attrgetter
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -35,7 +36,6 @@ from aorsf._models.forest.settings import ForestSettings
 from aorsf._models.verbs import Verbs
 from aorsf._runtime.arguments import warn
 from aorsf._runtime.threads import Workers
-from aorsf._storage.records import Record
 from aorsf._validation.out_of_bag import Evaluation
 
 
@@ -112,13 +112,6 @@ class RandomForest(Forest, Verbs):
             column_shares=np.ones(training.x.shape[1]),
             settings=settings,
         )
-
-    @classmethod
-    def records(cls) -> list[Record]:
-        return stored.records(cls)
-
-    def check_loaded(self) -> None:
-        stored.check(self)
 
     def without_rows(self) -> Self:
         settings = replace(self.settings, strata=None)
@@ -198,30 +191,6 @@ class RandomForest(Forest, Verbs):
         return pd.Series(times, self.index, name="oob_times")
 
     @property
-    def predicted(self) -> pd.Series:
-        return self.out_of_bag.predicted
-
-    @property
-    def votes(self) -> pd.DataFrame | None:
-        return self.out_of_bag.votes
-
-    @property
-    def mse(self) -> pd.Series | None:
-        return self.out_of_bag.mse
-
-    @property
-    def rsq(self) -> pd.Series | None:
-        return self.out_of_bag.rsq
-
-    @property
-    def err_rate(self) -> pd.DataFrame | None:
-        return self.out_of_bag.err_rate
-
-    @property
-    def confusion(self) -> pd.DataFrame | None:
-        return self.out_of_bag.confusion
-
-    @property
     def pred_oobag(self) -> Prediction | None:
         return None if self.in_bag is None else predict(self, verbose_progress=False)
 
@@ -234,10 +203,14 @@ class RandomForest(Forest, Verbs):
 
     importance = importance
     read_forest = read_forest
+    predicted = property(attrgetter("out_of_bag.predicted"))
+    votes = property(attrgetter("out_of_bag.votes"))
+    mse = property(attrgetter("out_of_bag.mse"))
+    rsq = property(attrgetter("out_of_bag.rsq"))
+    err_rate = property(attrgetter("out_of_bag.err_rate"))
+    confusion = property(attrgetter("out_of_bag.confusion"))
     var_imp_plot = var_imp_plot
-
-    def __repr__(self) -> str:
-        return display.as_text(self)
-
-    def _repr_html_(self) -> str:
-        return display.as_html(self)
+    records: ClassVar[Any] = classmethod(stored.records)
+    check_loaded = stored.check
+    __repr__ = display.as_text
+    _repr_html_ = display.as_html

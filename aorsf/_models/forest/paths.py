@@ -11,7 +11,14 @@ from aorsf._base.outcomes import OUTCOMES
 from aorsf._core.explain.intersections import Sets
 from aorsf._core.explain.paths import Tracing, Visits, list_visits, trace_paths
 from aorsf._core.jit import Floats, Ints, Longs
-from aorsf._core.tree.trees import BY_LEVEL, Trees, count_trees, largest_tree
+from aorsf._core.tree.trees import (
+    BY_LEVEL,
+    Trees,
+    count_trees,
+    first_entries,
+    largest_tree,
+    tree_of_nodes,
+)
 from aorsf._core.tree.workspace import new_walk
 from aorsf._design import Design
 from aorsf._models.forest.settings import one_each
@@ -65,11 +72,10 @@ def check_has_sides(tree_type: str, function: str) -> None:
 
 
 def read_paths(trees: Trees, features: Features, first_split: bool, workers: Workers) -> Paths:
-    n_nodes, longest = len(trees.child), largest_tree(trees)
-    tree_of = np.repeat(np.arange(count_trees(trees), dtype=np.int32), np.diff(trees.first_node))
+    n_nodes, longest, tree_of = len(trees.child), largest_tree(trees), tree_of_nodes(trees)
     splits, leaves = np.flatnonzero(trees.child), np.flatnonzero(trees.child == 0)
     left = trees.first_node[tree_of[splits]] + trees.child[splits]
-    entries = trees.first_entry[tree_of[splits]] + trees.start[splits]
+    entries = first_entries(trees)[splits]
     # A factor's low side is the one that its first level takes.
     is_swapped = (trees.kind[splits] == BY_LEVEL) & (trees.value[entries + 1] > 0)
     parent, (column, item) = np.full(n_nodes, -1), np.zeros((2, n_nodes), np.int32)
@@ -104,7 +110,7 @@ def read_paths(trees: Trees, features: Features, first_split: bool, workers: Wor
 def leaf_predictions(fit: Model, paths: Paths) -> Floats | Ints:
     """Give each leaf's mean, or the place of its heaviest class, the first on ties."""
     trees = trees_of(fit)
-    first = trees.first_entry[paths.tree_of[paths.leaves]] + trees.start[paths.leaves]
+    first = first_entries(trees)[paths.leaves]
     if not fit.kind.has_classes:
         return trees.value[first]
     best, counts = first, trees.count[paths.leaves]

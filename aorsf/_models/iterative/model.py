@@ -63,8 +63,5 @@ class IterativeForest(RandomForest):
     def seed(self) -> int:
         return self.first_seed
 
-    def __repr__(self) -> str:
-        return display.as_text(self)
-
-    def _repr_html_(self) -> str:
-        return display.as_html(self)
+    __repr__ = display.as_text
+    _repr_html_ = display.as_html

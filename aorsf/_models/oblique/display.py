@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from aorsf._core.tree.trees import count_leaves
+from aorsf._display.html import facts_html
 
 if TYPE_CHECKING:
     from aorsf._models.oblique.model import ObliqueForest
@@ -73,3 +74,7 @@ def facts(fit: "ObliqueForest") -> dict[str, str]:
 def as_text(fit: "ObliqueForest") -> str:
     lines = [f"{label:>24}: {value}" for label, value in facts(fit).items()]
     return "\n".join([f"---------- {title(fit)}", "", *lines, "", "-" * 41])
+
+
+def as_html(fit: "ObliqueForest") -> str:
+    return facts_html(title(fit), facts(fit))

@@ -9,12 +9,11 @@ import pandas as pd
 
 from aorsf._base.forest import Forest, level_frequencies
 from aorsf._base.growing.growth import Seeds, seed_each_tree
+from aorsf._base.model import fields_from
 from aorsf._base.predicting.readout import Prediction
-from aorsf._base.response import Response
 from aorsf._core.jit import Floats, Longs
 from aorsf._design.outcome import as_days
 from aorsf._design.training import Style, Training
-from aorsf._display.html import facts_html
 from aorsf._models.oblique import display, stored
 from aorsf._models.oblique.control import Control
 from aorsf._models.oblique.growing import anova_shares, join_forests
@@ -24,7 +23,6 @@ from aorsf._models.oblique.tuning import Tuning, orsf_tune
 from aorsf._models.oblique.updating import orsf_time_to_train, orsf_train, orsf_update
 from aorsf._models.verbs import Verbs
 from aorsf._runtime.threads import Workers
-from aorsf._storage.records import Record
 from aorsf._validation.out_of_bag import Evaluation
 
 
@@ -65,16 +63,13 @@ class ObliqueForest(Forest, Verbs):
     @classmethod
     def specify(cls, training: Training, given: Settings) -> Self:
         """Make an untrained forest."""
-        response = Response.of(training).for_cause(given.cause)
+        shared = fields_from(training, Workers())
+        response = shared["response"].for_cause(given.cause)
         settings = resolve(given, training, response)
+        workers = Workers().overridden(settings.n_thread, settings.verbose_progress)
+        shared.update(workers=workers, response=response, horizons=settings.oobag_pred_horizon)
         return cls(
-            design=training.design,
-            response=response,
-            index=training.index,
-            training=training,
-            na_action=settings.na_action,
-            workers=Workers().overridden(settings.n_thread, settings.verbose_progress),
-            horizons=settings.oobag_pred_horizon,
+            **shared,
             given=given,
             settings=settings,
             column_shares=level_frequencies(training),
@@ -89,13 +84,6 @@ class ObliqueForest(Forest, Verbs):
             counts = self.anova_counts[:, view.response.cause]
             view.column_importance = anova_shares(self.settings, counts) if counts.any() else {}
         return view
-
-    @classmethod
-    def records(cls) -> list[Record]:
-        return stored.records(cls)
-
-    def check_loaded(self) -> None:
-        stored.check(self)
 
     def without_rows(self) -> Self:
         return replace(super().without_rows(), pred_oobag=None)
@@ -142,9 +130,7 @@ class ObliqueForest(Forest, Verbs):
     orsf_tune = orsf_tune
     orsf_update = orsf_update
     orsf_vs = orsf_vs
-
-    def __repr__(self) -> str:
-        return display.as_text(self)
-
-    def _repr_html_(self) -> str:
-        return facts_html(display.title(self), display.facts(self))
+    records: ClassVar[Any] = classmethod(stored.records)
+    check_loaded = stored.check
+    __repr__ = display.as_text
+    _repr_html_ = display.as_html
