@@ -116,7 +116,7 @@ def _new_fan(model: Model, population: Population, n_rows: int) -> Fan:
         **{name: ints(n_columns) for name in ("row_columns", "grid_slots")},
         **{name: floats(n_columns) for name in ("row_coefs", "grid_coefs")},
         bits_of=np.zeros(n_rows, np.int64),
-        going=np.zeros((3, n_rows), np.int64),
+        going=np.zeros((2, n_rows), np.int64),
         walk=new_walk(trees, population.x, n_rows, population.selection, model.in_bag),
         lists=np.empty((n_rows * MOST_POINTS + 2, 3), np.int32),
         item_row=np.empty(n_rows * MOST_POINTS + 1, np.int32),

@@ -189,14 +189,9 @@ def test_missing_outcomes_and_zero_weights_leave_rows_out(fit, data):
         fit(data, "y ~ .", weight=kept)
 
 
-def test_completion_lists_public_names_alone():
-    for fit in (
-        aorsf.orsf(aorsf.penguins, "sex ~ .", n_tree=2),
-        aorsf.irf(aorsf.penguins, "sex ~ .", ntree=5),
-        aorsf.rpart(aorsf.penguins, "sex ~ ."),
-        aorsf.gbm(aorsf.penguins, "sex ~ ."),
-    ):
-        assert {"predict", "evaluate", "save", "n_obs"} <= set(dir(fit))
-        assert {"design", "trees", "workers", "records", "for_cause"}.isdisjoint(dir(fit))
-        assert all(hasattr(fit, name) for name in dir(fit))
-        assert "fit" not in inspect.signature(fit.predict).parameters
+def test_completion_lists_public_names_alone(fit):
+    fit = fit(aorsf.penguins, "sex ~ .")
+    assert {"predict", "evaluate", "save", "n_obs"} <= set(dir(fit))
+    assert {"design", "trees", "workers", "records", "for_cause"}.isdisjoint(dir(fit))
+    assert all(hasattr(fit, name) for name in dir(fit))
+    assert "fit" not in inspect.signature(fit.predict).parameters

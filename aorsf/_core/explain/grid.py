@@ -28,7 +28,7 @@ from aorsf._core.tree.trees import LINEAR, count_columns
 
 MOST_POINTS = 64
 NOT_IN_GRID = -1
-_LEFT, _RIGHT, _MISSING = range(3)
+_LEFT, _MISSING, _RIGHT = range(3)
 
 
 class Fan(Struct):
@@ -52,7 +52,7 @@ class Fan(Struct):
     item_bits: Longs
     n_items: int
     bits_of: Longs  # By row of the block, for the list in hand.
-    going: Longs  # Sides x the rows at a fork: the points that go that way.
+    going: Longs  # For each row at a fork: the points that go left, and the missing ones.
 
     # One fork's terms, parted.
     row_columns: Ints
@@ -98,7 +98,9 @@ def _push_list(fan: Fan, number: int, rows: Ints, n_rows: int, side: int) -> Non
     """List the rows that have any points on this side."""
     start = stop = fan.n_items
     for i in range(n_rows):
-        going = fan.bits_of[rows[i] - fan.first_row] & fan.going[side, i]
+        left, missing = fan.going[_LEFT, i], fan.going[_MISSING, i]
+        points = left if side == _LEFT else missing if side == _MISSING else ~(left | missing)
+        going = fan.bits_of[rows[i] - fan.first_row] & points
         fan.item_row[stop], fan.item_bits[stop] = rows[i], going
         stop += going != 0
     note_run(fan.lists, fan.n_lists, number, start, stop - start)
@@ -111,13 +113,14 @@ def _fork(fan: Fan, tree: int, number: int, rows: Ints, n_rows: int) -> None:
     at = trees.first_node[tree] + number
     _project_parts(fan, tree, at, rows, n_rows)
     for i in range(n_rows):
-        lefts, missings = 0, 0
-        for point in range(0, fan.n_points, LANES):
-            projection = fan.walk.projection[i] + load(fan.grid_part, point)
-            left, missing = sides(projection, trees.cut[at])
-            lefts, missings = lefts | left << point, missings | missing << point
-        fan.going[_LEFT, i], fan.going[_MISSING, i] = lefts, missings
-        fan.going[_RIGHT, i] = ~(lefts | missings)
+        fan.going[_LEFT, i] = fan.going[_MISSING, i] = 0
+    for point in range(0, fan.n_points, LANES):
+        grid_part = load(fan.grid_part, point)
+        for i in range(n_rows):
+            left, missing = sides(fan.walk.projection[i] + grid_part, trees.cut[at])
+            fan.going[_LEFT, i] |= left << point
+            if fan.walk.meets_missing:
+                fan.going[_MISSING, i] |= missing << point
     if fan.walk.meets_missing:
         _push_list(fan, trees.missing[at], rows, n_rows, _MISSING)
     _push_list(fan, trees.child[at] + 1, rows, n_rows, _RIGHT)
