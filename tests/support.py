@@ -9,7 +9,7 @@ import pytest
 
 import aorsf
 from aorsf._base.growing.growth import add_study_design, new_sample
-from aorsf._core.oblique.state import ObliqueNode, add_regression
+from aorsf._core.oblique.state import ObliqueNode
 from aorsf._core.tree.state import Bagging
 from aorsf._core.tree.workspace import new_node
 from aorsf._design.ordering import order_rows
@@ -105,13 +105,13 @@ class Root:
         self.n_rows, self.fit = len(self.rows), fit
         oblique = oblique_recipe.new_oblique(fit.settings, training)
         oblique.mtry = self.n_columns
-        self.recipe = oblique_recipe.new_recipe(fit.settings, fit.response)
+        self.recipe = oblique_recipe.new_recipe(fit.settings, fit.response, fit.design)
         limits = oblique_recipe.new_limits(fit.settings)
         sample = new_sample(training, ordering, ordering.rows)
         add_study_design(sample, training.outcome, ordering, fit.response)
         node = self.node = new_node(ObliqueNode, sample, Bagging(), limits, self.recipe)
-        node.oblique = oblique
-        add_regression(node, self.n_columns)
+        oblique_recipe.new_workspace(fit.settings, fit.response, fit.design, node, oblique)
+        node.cuts.n_wanted = oblique.n_split
         node.n_rows = self.n_rows
         node.bag.order[: self.n_rows] = np.arange(self.n_rows)
         node.bag.weight[: self.n_rows] = ordering.signed(training.weights)
@@ -120,6 +120,8 @@ class Root:
     def direction(self):
         model, m = self.node.model, self.n_columns
         model.n_columns, model.columns[:m] = m, np.arange(m)
+        if self.recipe.start_model:
+            self.recipe.start_model(self.node)
         self.recipe.find_direction(self.node)
         return model.coef[:m].copy(), model.variance[:m].copy()
 

@@ -90,6 +90,11 @@ class Model:
         return self.kind.scorer(outcome, weights, self.response.cause, None, cells, is_binary)
 
     @property
+    def na_actions(self) -> tuple[str, ...]:
+        """Those that prediction can use."""
+        return self.style.na_actions
+
+    @property
     def kind(self) -> OutcomeKind:
         return self.response.kind
 

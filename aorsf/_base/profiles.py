@@ -69,10 +69,12 @@ def profile_variables(training: Training, names: list[Any]) -> dict[Any, Profile
 
 
 def centre_and_spread(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Give each column's weighted mean and standard deviation, leaving out wild values."""
-    low, high = np.sort(x, axis=0)[[len(x) // 20, -1 - len(x) // 20]]
+    """Give each column's weighted mean and standard deviation, without wild or missing values."""
+    n_known, columns = (~np.isnan(x)).sum(axis=0), np.arange(x.shape[1])
+    low, high = np.sort(x, axis=0)[[n_known // 20, n_known - 1 - n_known // 20], columns]
     reach = np.where(high > low, _WILD * (high - low), np.inf)
     tame = weights[:, None] * ((x >= low - reach) & (x <= high + reach))
+    x = np.nan_to_num(x)
     centre = np.average(x, axis=0, weights=tame)
     spread = np.sqrt(np.average((x - centre) ** 2, axis=0, weights=tame))
     return centre, np.where(spread > 0, spread, 1.0)

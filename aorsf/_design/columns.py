@@ -1,7 +1,7 @@
 """Lay out the columns of the design matrix, and fill them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import reduce
 from itertools import product
 from typing import Any, NamedTuple
@@ -48,7 +48,7 @@ def learn_columns(
     vectors: Mapping[str, Vector],
     states: dict[str, State],
     table: Table,
-    dummies: bool,
+    is_linear: bool,
 ) -> tuple[list[Vector], tuple[CodedColumn, ...]]:
     """Evaluate the formula's atoms on the training rows and lay out the coded columns."""
     atoms, labels = [], []
@@ -59,11 +59,11 @@ def learn_columns(
         )
         labels.append(table.label(node.value) if plain else deparse(node))
     margins = {frozenset(), *map(frozenset, formula.terms)} if len(formula.terms[-1]) > 1 else None
-    _check_size(formula, atoms, labels, margins, dummies)
+    _check_size(formula, atoms, labels, margins, is_linear)
     columns = []
     for term in formula.terms:
         first = term[0]
-        if len(term) == 1 and not dummies and atoms[first].levels and not atoms[first].ordered:
+        if len(term) == 1 and _stays_whole(atoms[first], is_linear):
             sources = tuple(map(table.label, formula.atom_names[first]))
             label, parts = labels[first], (Part(first, "values"),)
             columns.append(CodedColumn(label, label, sources, False, parts, atoms[first].levels))
@@ -87,6 +87,10 @@ def learn_columns(
     return atoms, _with_unique_names(columns)
 
 
+def _stays_whole(atom: Vector, is_linear: bool) -> bool:
+    return not atom.ordered and len(atom.levels or ()) > 2 * is_linear
+
+
 def _drops_first(atom: int, term: tuple[int, ...], margins: _Margins) -> bool:
     """As in R, a factor drops its first level only if the rest of the term is in the model."""
     return margins is None or frozenset(term) - {atom} in margins
@@ -99,14 +103,14 @@ def _count_parts(atom: Vector, drop_first: bool) -> int:
 
 
 def _check_size(
-    formula: Formula, atoms: list[Vector], labels: list[Any], margins: _Margins, dummies: bool
+    formula: Formula, atoms: list[Vector], labels: list[Any], margins: _Margins, is_linear: bool
 ) -> None:
     """Count the columns before laying any out, since crossed factors can make billions."""
     if margins is None and sum(a.values.size * len(a.levels or [0]) for a in atoms) < FEW_CELLS:
         return
     widths = [
         math.prod(_count_parts(atoms[k], _drops_first(k, term, margins)) for k in term)
-        if dummies or term[1:] or not atoms[term[0]].levels
+        if term[1:] or not _stays_whole(atoms[term[0]], is_linear)
         else 1
         for term in formula.terms
     ]
@@ -157,9 +161,10 @@ def _part_values(atoms: _Arrays, part: Part, shares: _Arrays) -> np.ndarray:
     if part.coding == "values":
         return values
     if part.coding == "dummy":
+        dummy = 1 - np.sign(np.abs(values - part.which))  # NaN stays NaN.
         if (of_levels := shares.get(part.atom)) is None:
-            return values == part.which
-        return np.where(values == len(of_levels), of_levels[part.which], values == part.which)
+            return dummy
+        return np.where(values == len(of_levels), of_levels[part.which], dummy)
     return values + 1 if part.coding == "codes" else values[:, part.which]
 
 
@@ -170,8 +175,7 @@ def _column_values(atoms: _Arrays, column: CodedColumn, shares: _Arrays) -> np.n
         values = reduce(np.multiply, [_part_values(atoms, part, shares) for part in column.parts])
     if np.isinf(values).any():
         raise ValueError(f"{column.name} is too large to represent; rescale its variables.")
-    gaps = [np.isnan(atoms[part.atom]) for part in column.parts if part.coding == "dummy"]
-    return np.where(np.any(gaps, axis=0), np.nan, values) if gaps else values
+    return values
 
 
 def build_matrix(
@@ -189,3 +193,11 @@ def build_matrix(
         rows = slice(start, start + step)
         x[rows] = np.array([source[rows] for source in sources], dtype=np.float64).T
     return x
+
+
+def level_name(column: CodedColumn, level: Any, taken: Collection[Any]) -> str:
+    """Name one level of a whole factor, as its dummy would be named."""
+    name = f"{column.name}_{level}"
+    while name in taken:
+        name += "_"
+    return name

@@ -1,12 +1,13 @@
 """The frozen coding of a model's predictors, learned once and replayed on new rows."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from aorsf._core.jit import Floats
 from aorsf._design.columns import CodedColumn, build_matrix
 from aorsf._design.data.missing import (
     Missing,
@@ -50,6 +51,9 @@ class Design:
     outcome_coding: OutcomeCoding
     outcome_factors: dict[str, tuple[tuple[Any, ...], bool]]  # levels, and whether ordered
     states: dict[str, State]
+    # Linear splits learn the gaps of the columns that have NaN here. The others had none in
+    # training, and take these means.
+    gap_fills: Floats | None = None
 
     @property
     def formula(self) -> str:
@@ -82,6 +86,8 @@ class Design:
             complete = complete_rows(missing)
             vectors = {name: vector.rows(complete) for name, vector in vectors.items()}
         x = self._matrix(self.conform(vectors, () if na_action == ROUTE else gaps), self.columns)
+        if gaps and self.gap_fills is not None:
+            np.copyto(x, self.gap_fills, where=np.isnan(x))
         if na_action == "pass":
             return Encoded(x, index, complete)
         return Encoded(x, index if len(x) == len(index) else index[complete], None)
@@ -124,6 +130,11 @@ class Design:
         if missing := self._missing(self.parsed.offsets, vectors):
             raise missing_error(missing, "an offset is never imputed, so drop those rows")
         return sum_offsets(self.parsed, vectors, self.states)
+
+    def of_columns(self, places: np.ndarray) -> "Design":
+        """Keep some columns, for growing and scoring on coded rows."""
+        fills = None if self.gap_fills is None else self.gap_fills[places]
+        return replace(self, columns=tuple(self.columns[j] for j in places), gap_fills=fills)
 
     @property
     def has_entry(self) -> bool:

@@ -84,10 +84,15 @@ def na_roughfix(data: Any) -> Any:
 
 
 def prepare_for_forest(
-    data: pd.DataFrame, formula: str, na_action: Any, weights: Any, groups: Any = None
+    data: pd.DataFrame,
+    formula: str,
+    na_action: Any,
+    weights: Any,
+    groups: Any = None,
+    routes_missing: bool = False,
 ) -> Training:
     """Code the rows for axis-based forests, whose `na_action` can also be `na_roughfix`."""
-    style = Style(needs_dummies=False)
+    style = Style(is_linear=False, routes_missing=routes_missing)
     if na_action is not na_roughfix:
         return prepare(
             data, formula, weights=weights, groups=groups, na_action=na_action, style=style

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from aorsf._design.columns import build_matrix, learn_columns
+from aorsf._design.columns import CodedColumn, build_matrix, learn_columns
 from aorsf._design.data.magnitudes import COMPARED, PREDICTED, REGRESSED, check_magnitudes
 from aorsf._design.data.marks import count_unlikely_copies, mark_outcomes, mark_rows
 from aorsf._design.data.missing import (
@@ -45,7 +45,7 @@ KEEP: Any = object()  # an argument of `revise` that stays as it was
 class Style(NamedTuple):
     """What a kind of model can do with its predictors."""
 
-    needs_dummies: bool = True  # otherwise an unordered factor stays one column
+    is_linear: bool = True  # then a factor of two levels is 0/1; any other stays one column
     routes_missing: bool = False  # allows na_action="route", which keeps NaN in the matrix
     drops_unusable: bool = False  # "route" then drops rows with no outcome or no predictor at all
     takes_offset: bool = False
@@ -56,7 +56,7 @@ class Style(NamedTuple):
         return ("fail", "omit", "impute_meanmode", *[ROUTE] * self.routes_missing)
 
 
-_LINEAR = Style(takes_study_designs=True)
+LINEAR_STYLE = Style(routes_missing=True, takes_study_designs=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,7 +147,7 @@ def prepare(
     groups: Any = None,
     na_action: str = "fail",
     tree_type: str | None = None,
-    style: Style = _LINEAR,
+    style: Style = LINEAR_STYLE,
 ) -> Training:
     """Check the data and code it as the formula says.
 
@@ -202,14 +202,14 @@ def revise(
             "pass data= as well."
         )
     if data is not None or not training.n_withheld:
-        return _prepare(table, parsed, weights, groups, na_action, tree_type, _LINEAR)
+        return _prepare(table, parsed, weights, groups, na_action, tree_type, LINEAR_STYLE)
     gaps = set(training.withheld_gaps).intersection(training.design.parsed.all_names)
     if readmits or not gaps <= set(parsed.all_names):
         raise ValueError(
             f"This change could bring back the {training.n_withheld:,} rows that the fit left "
             "out, which a saved or pickled model does not keep; pass data= as well."
         )
-    revised = _prepare(table, parsed, weights, groups, na_action, tree_type, _LINEAR)
+    revised = _prepare(table, parsed, weights, groups, na_action, tree_type, LINEAR_STYLE)
     return replace(revised, n_withheld=training.n_withheld, withheld_gaps=training.withheld_gaps)
 
 
@@ -282,16 +282,19 @@ def _prepare(
         for name, variable in zip(formula.predictor_names, variables, strict=True):
             if name in missing:
                 vectors[name] = variable.impute(vectors[name])
-    atoms, columns = learn_columns(formula, vectors, states, table, style.needs_dummies)
+    atoms, columns = learn_columns(formula, vectors, states, table, style.is_linear)
     atom_levels = tuple(atom.levels for atom in atoms)
     outcome_factors = {
         name: (vectors[name].levels or (), vectors[name].ordered)
         for name in formula.outcome_names
         if vectors[name].kind == "factor"
     }
-    design = Design(formula, variables, columns, atom_levels, coding, outcome_factors, states)
     x = build_matrix({position: atom.values for position, atom in enumerate(atoms)}, columns)
-    check_magnitudes(x, lambda j: columns[j].name, REGRESSED if style.needs_dummies else COMPARED)
+    fills = _gap_fills(x, columns, kept_weights) if style.is_linear and na_action == ROUTE else None
+    design = Design(
+        formula, variables, columns, atom_levels, coding, outcome_factors, states, fills
+    )
+    check_magnitudes(x, lambda j: columns[j].name, REGRESSED if style.is_linear else COMPARED)
     if isinstance(outcome, Numeric):
         check_magnitudes(outcome.values[:, None], lambda _: outcome.name, PREDICTED)
 
@@ -321,6 +324,11 @@ def _prepare(
         n_imputed=int(altered[kept].sum()) if na_action == "impute_meanmode" else 0,
         n_repeats=count_unlikely_copies(x, outcome) if groups is None else 0,
     )
+
+
+def _gap_fills(x: np.ndarray, columns: tuple[CodedColumn, ...], weights: np.ndarray) -> np.ndarray:
+    means = np.einsum("i,ij->j", weights / weights.sum(), x)  # NaN where there are gaps.
+    return np.where([column.levels is None for column in columns], means, np.nan)
 
 
 def _select_rows(
@@ -362,5 +370,5 @@ def _select_rows(
     elif in_outcome:
         raise missing_error(in_outcome, "an outcome is never imputed, so use na_action='omit'")
     elif na_action == "fail" and (in_terms := needed(formula.atoms)):
-        raise missing_error(in_terms, "set na_action to 'omit' or 'impute_meanmode'")
+        raise missing_error(in_terms, f"set na_action to one of {listing(style.na_actions[1:])}")
     return vectors, kept, missing

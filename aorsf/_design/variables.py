@@ -47,7 +47,8 @@ class Variable(NamedTuple):
 
     def impute(self, vector: Vector) -> Vector:
         fill = self.fill if self.levels is None else self.levels.index(self.fill)
-        return vector._replace(values=np.where(np.isnan(vector.values), fill, vector.values))
+        gaps = np.isnan(vector.values)
+        return vector._replace(values=np.where(gaps, fill, vector.values), imputed=gaps)
 
 
 def learn_variables(

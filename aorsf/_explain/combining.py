@@ -13,6 +13,7 @@ from aorsf._core.jit import Bytes, Floats
 from aorsf._core.tree.assembly import Assembly
 from aorsf._core.tree.trees import Trees, count_trees, first_entries, runs
 from aorsf._design import CodedColumn, Design
+from aorsf._design.design import ROUTE
 from aorsf._design.formula.functions import FACTOR_MAKERS
 from aorsf._design.formula.syntax import deparse, walk
 from aorsf._runtime.arguments import listing
@@ -48,7 +49,8 @@ def _coding(design: Design) -> tuple[Any, ...]:
     variables = [(one.name, one.levels, one.ordered) for one in design.variables]
     of_outcome = {deparse(node) for node in design.parsed.outcome if node.value in FACTOR_MAKERS}
     learned = {call: state for call, state in design.states.items() if call not in of_outcome}
-    return variables, design.columns, design.atom_levels, learned
+    gaps = None if design.gap_fills is None else np.isnan(design.gap_fills)
+    return variables, design.columns, design.atom_levels, learned, gaps
 
 
 def _meaning_of_outcome(fit: Forest) -> Any:
@@ -98,8 +100,9 @@ def _check_alike(forests: Sequence[Forest]) -> None:
         "outcome and classes": [
             (f.design.parsed.outcome_text, _meaning_of_outcome(f)) for f in forests
         ],
+        'use of na_action="route"': [fit.na_action == ROUTE for fit in forests],
         "type": [fit.tree_type for fit in forests],
-        "predictors, with the same order, levels and learned transformations": [
+        "predictors, with the same order, levels, gaps and learned transformations": [
             _coding(fit.design) for fit in forests
         ],
         "event times, which their leaves refer to": [fit.response.event_times for fit in forests],

@@ -23,14 +23,16 @@ def training_rows(fit: Model, selection: int) -> Population:
     if selection == OUT_OF_BAG:
         bags_of(fit, "Out-of-bag dependence")
     training = training_of(fit, "Dependence without new_data")
-    return Population(training.x, fit.index, selection, functools.cache(training.frame))
+    return Population(
+        training.x, fit.index, selection, functools.cache(lambda: training.frame(imputed=False))
+    )
 
 
 def new_rows(fit: Model, new_data: Any, na_action: str | None) -> Population:
     na_action = (
         fit.na_action if na_action is None and fit.na_action == ROUTE else na_action or "fail"
     )
-    choice("na_action", na_action, fit.style.na_actions)
+    choice("na_action", na_action, fit.na_actions)
     rows = fit.design.encode(new_data, "pass" if na_action == "omit" else na_action)
     if len(rows.x) == 0:
         raise ValueError("new_data has no complete rows to predict.")

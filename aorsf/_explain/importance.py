@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from aorsf._base.forest import Forest
+from aorsf._base.growing.axis import count_levels
 from aorsf._base.model import for_call, trees_of
 from aorsf._core.jit import Floats
+from aorsf._design.columns import level_name
 from aorsf._explain.perturbation import mean_drops
 from aorsf._runtime.arguments import choice, flag, public
 from aorsf._scoring.scorer import StatFunction, check_function
@@ -23,14 +25,32 @@ def column_importance(fit: Forest, kind: str, function: StatFunction | None) -> 
     return mean_drops(fit, seeds, fit.workers, fit.kind.tree_score, function)[0][:, 0]
 
 
-def ranked(fit: Forest, by_column: Floats, kind: str, group_factors: bool) -> pd.Series:
-    """Label importances and sort them. A factor gets its columns' frequency-weighted mean."""
-    labels = [column.term if group_factors else column.name for column in fit.design.columns]
+def _level_importance(fit: Forest, kind: str, function: StatFunction | None) -> Floats:
+    """Give a value for each level of each factor that is one column."""
+    if kind == "anova":
+        return fit.anova_by_level()
+    seeds, n_levels = fit.seeds if kind == "permute" else None, count_levels(fit.design)
+    drops = [
+        mean_drops(fit, seeds, fit.workers.quiet, fit.kind.tree_score, function, level=level)[0][
+            :, 0
+        ]
+        for level in range(n_levels.max())
+    ]
+    return np.transpose(drops)[np.arange(n_levels.max()) < n_levels[:, None]]
+
+
+def ranked(fit: Forest, by_column: Floats, kind: str) -> pd.Series:
+    """Label importances and sort them. A term of several columns gets their weighted mean."""
+    labels = [column.term for column in fit.design.columns]
     groups = {label: number for number, label in enumerate(dict.fromkeys(labels))}
     group_of = [groups[label] for label in labels]
     shares = np.maximum(fit.column_shares, 1e-300)
     values = np.bincount(group_of, shares / np.bincount(group_of, shares)[group_of] * by_column)
-    order, names = np.argsort(-values, kind="stable"), list(groups)
+    return _largest_first(list(groups), values, kind)
+
+
+def _largest_first(names: list[Any], values: np.ndarray, kind: str) -> pd.Series:
+    order = np.argsort(-values, kind="stable")
     index = pd.Index([names[place] for place in order], name="variable", tupleize_cols=False)
     return pd.Series(values[order], index, name=kind)
 
@@ -63,8 +83,8 @@ def orsf_vi(
     fit : forest
         A fitted forest. It is left as it is.
     group_factors : bool
-        True gives a factor the mean of its columns' importances, weighted by the frequencies
-        of their levels. False lists the columns.
+        True gives one value for each term, and perturbs a factor whole. False lists the coded
+        columns, and each level of an oblique forest's factors, which takes a pass a level.
     importance : {"anova", "negate", "permute"}, optional
         By default the fit's, or negation if it has none.
     oobag_fun : callable, optional
@@ -92,7 +112,17 @@ def orsf_vi(
     fit = for_call(fit, cause, n_thread, verbose_progress)
     check_function("oobag_fun", oobag_fun)
     by_column = column_importance(fit, kind, oobag_fun or fit.oobag_fun)
-    return ranked(fit, by_column, kind, flag("group_factors", group_factors))
+    if flag("group_factors", group_factors):
+        return ranked(fit, by_column, kind)
+    by_name = dict(zip([column.name for column in fit.design.columns], by_column, strict=True))
+    factors = [column for column in fit.design.columns if column.levels and fit.style.is_linear]
+    if factors:
+        values = iter(_level_importance(fit, kind, oobag_fun or fit.oobag_fun))
+        for column in factors:
+            del by_name[column.name]
+            for level in column.levels or ():
+                by_name[level_name(column, level, by_name)] = next(values)
+    return _largest_first(list(by_name), np.array([*by_name.values()]), kind)
 
 
 @public

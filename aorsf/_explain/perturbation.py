@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from aorsf._base.growing.axis import count_levels
 from aorsf._base.model import Model, bags_of, training_of, trees_of
 from aorsf._base.outcomes import TreeScore
 from aorsf._base.predicting.readout import choose_readout
@@ -105,22 +106,26 @@ def mean_drops(
     scoring: TreeScore,
     function: StatFunction | None = None,
     n_scores: int = 1,
+    level: int = NONE,
 ) -> tuple[Floats, Floats]:
     """Give the mean and the mean square, over trees, of each column's drop in each score.
 
-    Columns are shuffled, or negated about their means if there are no seeds.
+    Columns are shuffled, or negated about their means if there are no seeds. With a `level`, only
+    that level of each factor is.
     """
     purpose = "Permutation or negation importance"
     bags_of(model, purpose)
     training, n_trees = training_of(model, purpose), count_trees(trees_of(model))
     ordering, shuffles = order_rows(training.outcome), shuffle_seeds is not None
     factors = [column.name for column in model.design.columns if column.levels]
-    if factors and not shuffles:
+    if factors and not shuffles and not model.style.is_linear:
         raise ValueError(
             f"This model splits {listing(factors)} by level, and a level cannot be negated. "
             "Use permutation importance."
         )
-    centre = () if shuffles else centre_and_spread(training.x, training.weights)[0]
+    centre, n_levels = np.empty(0), count_levels(model.design)
+    if not shuffles:  # Mirrored about -0.5, a level's code negates its score; see `add_term`.
+        centre = np.where(n_levels > 0, -0.5, centre_and_spread(training.x, training.weights)[0])
     # Batches do not depend on the threads, so neither does the order of the sum.
     tasks = batches(0, n_trees, _ROWS_PER_BATCH // model.n_obs)
     sums = np.zeros((len(tasks), 2, training.x.shape[1], n_scores))
@@ -128,6 +133,7 @@ def mean_drops(
     def work(queue: Iterator[int]) -> Iterator[float]:
         trial = _new_trial(model, training, ordering, scoring, n_scores)
         trial.update(shuffles=shuffles, seeds=shuffle_seeds if shuffles else (), centre=centre)
+        trial.update(level=level, n_levels=n_levels)
         callback = function and _user_score(
             trial, model.scorer(training.outcome, training.weights), function
         )

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aorsf._core.jit import Floats, Ints
-from aorsf._core.tree.trees import BY_LEVEL
+from aorsf._core.tree.trees import BY_LEVEL, MIXED
 from aorsf._design import Design
+from aorsf._design.columns import level_name
 
 
 class Rule(NamedTuple):
@@ -37,7 +38,24 @@ class Rule(NamedTuple):
         return float(bound / coef) + 0.0  # Adding zero clears a negative zero.
 
 
+def _mixed_terms(design: Design, keys: Ints, values: Floats) -> dict[Any, float]:
+    """Write levels and gaps as 0/1 columns. A missing number itself counts as 0."""
+    terms, entry, taken = {}, 0, {column.name for column in design.columns}
+    while entry < len(keys):
+        column = design.columns[max(keys[entry], ~keys[entry])]
+        terms[column.name], stop = values[entry], entry + 1
+        if keys[entry] < 0:
+            terms[f"is.na({column.name})"], stop = values[entry + 1], entry + 2 + keys[entry + 1]
+            for at in range(entry + 2, stop):
+                terms[level_name(column, (column.levels or ())[keys[at]], taken)] = values[at]
+        entry = stop
+    return {name: float(value) for name, value in terms.items() if value != 0}
+
+
 def read_rule(design: Design, kind: int, keys: Ints, values: Floats, cut: float) -> Rule:
+    if kind == MIXED:
+        terms = _mixed_terms(design, keys, values)
+        return Rule(terms, cut, next(iter(terms)) if len(terms) == 1 else None)
     column = design.columns[keys[0]]
     if kind == BY_LEVEL:
         labels = column.levels or ()

@@ -23,7 +23,7 @@ def _variable_importance(fit: Forest, importance: str | None) -> dict[Any, float
     if importance == "none":
         return {variable.name: np.nan for variable in fit.design.variables}
     kind = ranking_kind(fit, importance)
-    by_term = ranked(fit, column_importance(fit, kind, fit.oobag_fun), kind, True)
+    by_term = ranked(fit, column_importance(fit, kind, fit.oobag_fun), kind)
     sources = {column.term: column.variables for column in fit.design.columns}
     best: dict[Any, float] = {}
     for term, value in by_term.items():

@@ -51,6 +51,8 @@ def check_design(design: Design) -> None:
     for column in design.columns:
         read = names_in(*(formula.atoms[part.atom] for part in column.parts))
         require({*read} == {*map(str, column.variables)}, "a column's variables are wrong")
+    if design.gap_fills is not None:
+        require_shape("gap_fills", design.gap_fills, len(design.columns))
     learned = (v for state in design.states.values() for k, v in state.items() if k != "levels")
     require(all(map(_is_plain, learned)), "a transformation's state is not plain numbers")
 

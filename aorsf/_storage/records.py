@@ -86,7 +86,7 @@ SHARED = [
     Record(
         "design",
         Design,
-        "parsed variables columns atom_levels outcome_coding outcome_factors states",
+        "parsed variables columns atom_levels outcome_coding outcome_factors states gap_fills",
         {1: _name_learned_states},
     ),
     Record(

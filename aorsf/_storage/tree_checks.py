@@ -12,6 +12,7 @@ from aorsf._core.tree.trees import (
     BY_LEVEL,
     ENTRY_FIELDS,
     LINEAR,
+    MIXED,
     NODE_FIELDS,
     Trees,
     first_entries,
@@ -76,19 +77,44 @@ def _rises(keys: np.ndarray, begins: np.ndarray, least_step: int) -> bool:
     return bool(is_in_order.all())
 
 
-def _check_splits(trees: Trees, splits: np.ndarray, first: np.ndarray, n_levels: Ints) -> None:
-    kinds, counts, last_column = trees.kind[splits], trees.count[splits], len(n_levels) - 1
-    require(within(kinds, LINEAR, BY_LEVEL), "a split is of an unknown kind")
-    is_linear = kinds == LINEAR
-    require(within(counts[is_linear], 1, len(n_levels)), "a split has too few or too many columns")
-    columns = trees.key[runs(first, np.where(is_linear, counts, counts > 0))[0]]
-    require(within(columns, 0, last_column), "a split reads a column that does not exist")
-    first, counts = first[~is_linear], counts[~is_linear] - 1
-    require((counts > 0).all(), "a split on a factor has no levels")
-    entries, begins = runs(first + 1, counts)
-    levels, stops = trees.key[entries], n_levels[trees.key[first]].repeat(counts)
-    require(((levels >= 0) & (levels < stops)).all(), "a split names a level that does not exist")
+def _check_levels(trees: Trees, first: np.ndarray, counts: np.ndarray, stops: Ints) -> None:
+    entries, begins = runs(first, counts)
+    levels = trees.key[entries]
+    require(
+        ((levels >= 0) & (levels < stops.repeat(counts))).all(),
+        "a split names a level that does not exist",
+    )
     require(_rises(levels, begins, 1), "a split's levels are out of order")
+
+
+def _check_tables(
+    trees: Trees, first: np.ndarray, counts: np.ndarray, n_levels: Ints
+) -> np.ndarray:
+    """Check the factors and gaps of MIXED splits, and count the plain terms before them."""
+    entries, owners = runs(first, counts)[0], np.arange(len(first)).repeat(counts)
+    heads, owners = entries[trees.key[entries] < 0], owners[trees.key[entries] < 0]
+    is_first, stops = np.diff(owners, prepend=-1) > 0, (first + counts)[owners]
+    require(is_first.sum() == len(first) and (heads + 1 < stops).all(), "a split lacks a table")
+    columns, sizes = ~trees.key[heads], trees.key[heads + 1].astype(np.int64)
+    follows = np.where(np.roll(is_first, -1), stops, np.roll(heads, -1))
+    require(((sizes >= 0) & (heads + 2 + sizes == follows)).all(), "a split's tables overlap")
+    require(within(columns, 0, len(n_levels) - 1), "a split reads a column that does not exist")
+    _check_levels(trees, heads + 2, sizes, n_levels[columns])
+    return heads[is_first] - first
+
+
+def _check_splits(trees: Trees, splits: np.ndarray, first: np.ndarray, n_levels: Ints) -> None:
+    kinds, counts = trees.kind[splits], trees.count[splits]
+    require(within(kinds, LINEAR, MIXED), "a split is of an unknown kind")
+    by_level, mixed = kinds == BY_LEVEL, kinds == MIXED
+    require((counts > by_level).all(), "a split has no columns or no levels")
+    n_plain = np.where(by_level, 1, counts)
+    n_plain[mixed] = _check_tables(trees, first[mixed], counts[mixed], n_levels)
+    require(within(n_plain, 0, len(n_levels)), "a split has too many columns")
+    columns = trees.key[runs(first, n_plain)[0]]
+    require(within(columns, 0, len(n_levels) - 1), "a split reads a column that does not exist")
+    first, counts = first[by_level], counts[by_level]
+    _check_levels(trees, first + 1, counts - 1, n_levels[trees.key[first]])
 
 
 def _check_curves(keys: Ints, values: Floats, begins: np.ndarray, response: Response) -> None:
@@ -131,6 +157,7 @@ def check_trees(trees: Trees, model: Model) -> None:
     splits, leaves = np.flatnonzero(trees.child != 0), np.flatnonzero(trees.child == 0)
     _check_links(trees, splits, tree_of[splits])
     _check_splits(trees, splits, first[splits], count_levels(model.design))
+    require(model.style.is_linear or MIXED not in trees.kind, "an axis split has several columns")
     _check_leaves(trees, first[leaves], counts[leaves], model)
     if model.response.has_entry:  # Its leaves' own entries say where they borrow.
         require((trees.cut[leaves] == np.inf).all(), "a leaf's curve ends too early")

@@ -3,7 +3,7 @@ import pytest
 
 from aorsf._core.jit import Floats, Ints, Struct, Table, kernel
 from aorsf._core.scratch import floats, ints
-from aorsf._core.tree.routing import divide, look_up_levels
+from aorsf._core.tree.routing import ASIDE, divide, look_up_levels
 
 
 class Run(Struct):
@@ -15,7 +15,7 @@ class Run(Struct):
 
 @kernel
 def part_at_zero(run: Run) -> float:
-    return divide(run.rows, run.n_rows, run.projection, 0.0, run.spare, True)[0]
+    return divide(run.rows, run.n_rows, run.projection, 0.0, run.spare, ASIDE)[0]
 
 
 @pytest.mark.parametrize("share_left", [0, 0.1, 0.5, 0.9, 1])

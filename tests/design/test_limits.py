@@ -24,7 +24,7 @@ for n_rows, n_columns, n_levels, dummies, formula in json.load(sys.stdin):
     if n_levels:
         data["g"] = data["h"] = data["k"] = pd.Categorical(np.arange(n_rows) % n_levels)
     try:
-        training = prepare(data, formula, style=Style(needs_dummies=dummies))
+        training = prepare(data, formula, style=Style(is_linear=dummies))
         print(training.design.encode(data.astype({"g": str}) if n_levels else data).x.shape)
     except ValueError as error:
         print(str(error)[-300:])

@@ -22,7 +22,7 @@ def test_dummies_take_their_training_frequencies(declared, term):
 
 
 def test_a_whole_factor_gets_the_code_past_its_levels_beside_neutral_dummies(declared):
-    design = prepare(declared, "y ~ g * a", style=Style(needs_dummies=False)).design
+    design = prepare(declared, "y ~ g * a", style=Style(is_linear=False)).design
     x = design.encode(NEW).x
     assert x[:, 0].tolist() == [3, 0, 3, 2, 3]
     assert_allclose(x[:2, 2:], [[2 * 2 / 6, 2 * 1 / 6], [0, 0]])
@@ -47,7 +47,7 @@ def test_an_ordered_level_lies_between_its_neighbours(declared, term, expected):
 def test_gaps_beside_an_unused_level(declared):
     design, new = prepare(declared, "y ~ g").design, {"g": ["z", None]}
     assert_allclose(design.encode(new, "impute_meanmode").x, [[2 / 6, 1 / 6], [0, 0]])
-    whole = prepare(declared, "y ~ g", style=Style(needs_dummies=False)).design
+    whole = prepare(declared, "y ~ g", style=Style(is_linear=False)).design
     assert_allclose(whole.encode(new, "route").x, [[3], [np.nan]])
 
 

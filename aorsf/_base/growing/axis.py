@@ -39,6 +39,7 @@ class AxisRules:
     max_leaves: int | None = None  # Reached breadth first.
     most_exhaustive: int = 10  # Levels up to which every subset is tried, for several classes.
     absent_is_missing: bool = False
+    routes_missing: bool = False
 
 
 def count_levels(design: Design) -> Ints:
@@ -130,6 +131,7 @@ def axis_workspaces(
             split_min_weight=rules.split_min_weight,
             gain_scale=2.0 if sample.n_classes == 2 else 1.0,
             absent_is_missing=rules.absent_is_missing,
+            routes_missing=rules.routes_missing,
             most_exhaustive=rules.most_exhaustive,
             rank=ranks,
             n_slots=len(chances) // 2,

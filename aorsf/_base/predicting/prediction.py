@@ -15,13 +15,18 @@ from aorsf._core.jit import Floats
 from aorsf._core.tree.traverse import ALL_ROWS, OUT_OF_BAG
 from aorsf._core.tree.trees import count_trees
 from aorsf._design import Encoded, Subjects, as_frame
+from aorsf._design.design import ROUTE
 from aorsf._runtime.arguments import choice, flag, listing, public
 from aorsf._runtime.threads import Workers
 
 
 def encode_rows(fit: Model, new_data: Any, na_action: str | None) -> Encoded:
     na_action = fit.na_action if na_action is None else na_action
-    choice("na_action", na_action, (*fit.style.na_actions, "pass"))
+    if na_action == ROUTE and ROUTE not in fit.na_actions:
+        raise ValueError(
+            'To route missing values, the forest must be fitted with na_action="route".'
+        )
+    choice("na_action", na_action, (*fit.na_actions, "pass"))
     if new_data is None:
         return Encoded(training_of(fit, "Predicting without new_data").x, fit.index, None)
     return fit.design.encode(new_data, na_action)

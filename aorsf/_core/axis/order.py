@@ -5,6 +5,7 @@ import math
 from aorsf._core.axis.state import AxisNode
 from aorsf._core.jit import inlined, lowest_bit, without_lowest_bit
 from aorsf._core.sort import sort_by
+from aorsf._core.tree.routing import LEFT
 from aorsf._core.tree.state import rows_of
 
 
@@ -33,16 +34,36 @@ def order_by_rank(node: AxisNode, column: int) -> None:
 
 
 @inlined
+def level_of(node: AxisNode, row: int, column: int) -> int:
+    """A missing value is one more level if those are routed, and otherwise -1."""
+    code, axis = node.sample.x[row, column], node.axis
+    return int(code) if code == code else axis.n_levels[column] if axis.routes_missing else -1
+
+
+@inlined
+def put_missing_rows(node: AxisNode, n_known: int, side: int) -> None:
+    """Give the missing rows, which `order_by_rank` left last, the highest value or the lowest."""
+    axis, value, n_missing = node.axis, node.axis.scan.value, node.n_rows - n_known
+    for k in range(n_missing):
+        node.bag.spare[k], value[n_known + k] = axis.ordered[n_known + k], math.inf
+    if side == LEFT:
+        for k in range(n_known - 1, -1, -1):
+            axis.ordered[k + n_missing], value[k + n_missing] = axis.ordered[k], value[k]
+        for k in range(n_missing):
+            axis.ordered[k], value[k] = node.bag.spare[k], -math.inf
+    axis.scan.count = node.n_rows
+
+
+@inlined
 def tally_levels(node: AxisNode, column: int) -> None:
     """List the factor's levels in the node, with their rows, weights and mean outcomes."""
     levels, rows, count = node.axis.levels, rows_of(node), 0
     for place in range(levels.count):
         levels.n_rows[levels.present[place]] = 0
     for i in range(node.n_rows):
-        code = node.sample.x[rows[i], column]
-        if math.isnan(code):
+        level = level_of(node, rows[i], column)
+        if level < 0:
             continue
-        level = int(code)
         if levels.n_rows[level] == 0:
             levels.present[count], levels.weight[level], levels.mean[level] = level, 0.0, 0.0
             count += 1
@@ -67,9 +88,9 @@ def order_by_level_mean(node: AxisNode, column: int) -> None:
         levels.spare[level], levels.side[level] = count, place
         count += levels.n_rows[level]
     for i in range(node.n_rows):
-        code = node.sample.x[rows[i], column]
-        if not math.isnan(code):
-            k = levels.spare[int(code)]
-            axis.ordered[k], axis.scan.value[k] = i, levels.side[int(code)]
-            levels.spare[int(code)] = k + 1
+        level = level_of(node, rows[i], column)
+        if level >= 0:
+            k = levels.spare[level]
+            axis.ordered[k], axis.scan.value[k] = i, levels.side[level]
+            levels.spare[level] = k + 1
     axis.scan.count = count

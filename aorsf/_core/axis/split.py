@@ -2,12 +2,18 @@
 
 import math
 
-from aorsf._core.axis.order import order_by_level_mean, order_by_rank, tally_levels
+from aorsf._core.axis.order import (
+    order_by_level_mean,
+    order_by_rank,
+    put_missing_rows,
+    tally_levels,
+)
 from aorsf._core.axis.scans import TIED, best_gain, find_cut
 from aorsf._core.axis.state import Axis, AxisNode
 from aorsf._core.jit import inlined, kernel, run
 from aorsf._core.random import below, uniform
 from aorsf._core.sort import sort_by
+from aorsf._core.tree.routing import LEFT, RIGHT
 from aorsf._core.tree.state import project_written, rows_of, write_entry
 from aorsf._core.tree.trees import BY_LEVEL, LINEAR, midpoint
 
@@ -79,7 +85,7 @@ def cut_levels(axis: Axis, last_left: float) -> None:
 
 
 @inlined
-def _try_cuts(node: AxisNode, column: int) -> None:
+def _try_cuts(node: AxisNode, column: int, missing_go: int) -> None:
     axis, scan, split = node.axis, node.axis.scan, node.axis.split
     if scan.count < 2 or scan.value[0] == scan.value[scan.count - 1]:
         return
@@ -93,6 +99,9 @@ def _try_cuts(node: AxisNode, column: int) -> None:
     if axis.draws_columns and n_equal > 1:
         find_cut(scan, gain, below(node.stream, n_equal))
     split.column, split.cut = column, midpoint(scan.value[scan.best], scan.value[scan.best + 1])
+    split.missing_go = missing_go
+    if scan.value[scan.best + 1] == math.inf:  # Every known value goes left, however large.
+        split.cut = math.inf
     if axis.n_levels[column] > 0:
         cut_levels(axis, split.cut)
 
@@ -112,7 +121,12 @@ def _try_column(node: AxisNode, column: int) -> None:
                 keep_sides(axis)
             return
         order_by_level_mean(node, column)
-    _try_cuts(node, column)
+    n_known = axis.scan.count
+    has_gaps = axis.routes_missing and n_known < node.n_rows
+    for turn in range(1 + has_gaps):
+        if has_gaps:
+            put_missing_rows(node, n_known, RIGHT - turn)
+        _try_cuts(node, column, (RIGHT - turn) * has_gaps)
 
 
 @inlined
@@ -133,6 +147,24 @@ def write_split(node: AxisNode) -> None:
             write_entry(node, 1 + place, split.levels[place], split.sides[split.levels[place]])
         node.kind, node.cut, node.n_written = BY_LEVEL, 0.0, 1 + split.n_levels
     project_written(node, rows_of(node), node.n_rows)
+
+
+@inlined
+def _unlist_missing_level(axis: Axis) -> None:
+    split, missing, count = axis.split, axis.n_levels[axis.split.column], 0
+    for place in range(split.n_levels):
+        split.levels[count] = split.levels[place]
+        count += split.levels[place] != missing
+    side = LEFT if split.sides[missing] < 0 else RIGHT
+    split.missing_go, split.n_levels = side * (count < split.n_levels), count
+
+
+@inlined
+def _heavier_side(node: AxisNode) -> int:
+    left = 0.0
+    for i in range(node.n_rows):
+        left += node.weight[i] * (node.projection[i] <= node.cut)
+    return LEFT if 2.0 * left >= node.total else RIGHT
 
 
 @inlined
@@ -158,5 +190,9 @@ def find_axis_split(node: AxisNode) -> float:
         _try_column(node, axis.drawn[draw])
     if axis.split.column < 0:
         return 0
+    if axis.routes_missing and axis.n_levels[axis.split.column] > 0:
+        _unlist_missing_level(axis)
     write_split(node)
+    if axis.routes_missing:
+        node.missing_go = axis.split.missing_go or _heavier_side(node)
     return 1

@@ -25,6 +25,7 @@ class Split(Struct):
     levels: Ints
     sides: Floats
     left_is_heavier: bool
+    missing_go: int  # NOWHERE if no row of the node lacks the column.
 
 
 class Levels(Struct):
@@ -52,6 +53,7 @@ class Axis(Struct):
     split_min_weight: float  # The root is exempt from both minima if `draws_columns`.
     gain_scale: float
     absent_is_missing: bool  # Otherwise a level that the node never saw joins the heavier side.
+    routes_missing: bool  # Whether missing rows are tried on each side, or left out of the search.
     most_exhaustive: int
     n_levels: Ints  # By column; 0 for a number.
     rank: Ints  # Rows x columns, without ties, and NaN last.

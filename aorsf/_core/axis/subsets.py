@@ -2,6 +2,7 @@
 
 import math
 
+from aorsf._core.axis.order import level_of
 from aorsf._core.axis.scans import LEAST_SHARE
 from aorsf._core.axis.state import AxisNode
 from aorsf._core.jit import has_bit, inlined, kernel
@@ -19,9 +20,9 @@ def _tally_classes(node: AxisNode) -> None:
         for place in range(levels.count):
             levels.by_class[levels.present[place], label] = 0.0
     for i in range(node.n_rows):
-        code, label = node.sample.x[rows[i], axis.column], node.sample.key[rows[i]]
-        if not math.isnan(code):
-            levels.by_class[int(code), label] += node.weight[i]
+        level, label = level_of(node, rows[i], axis.column), node.sample.key[rows[i]]
+        if level >= 0:
+            levels.by_class[level, label] += node.weight[i]
             axis.class_total[label] += node.weight[i]
 
 

@@ -22,9 +22,9 @@ from aorsf._core.jit import (
     where,
 )
 from aorsf._core.tree.leaves import Leaf, read_leaf
-from aorsf._core.tree.routing import look_up_levels, project, sides
+from aorsf._core.tree.routing import add_term, look_up_levels, project, sides
 from aorsf._core.tree.traverse import N_ROWS, NUMBER, START, Walk, note_run, route, select_rows
-from aorsf._core.tree.trees import LINEAR, count_columns
+from aorsf._core.tree.trees import BY_LEVEL, LINEAR, column_at, next_term
 
 MOST_POINTS = 64
 NOT_IN_GRID = -1
@@ -66,31 +66,57 @@ class Fan(Struct):
 def _mark_forks(fan: Fan, tree: int) -> None:
     trees = fan.walk.trees
     root = trees.first_node[tree]
-    for number in range(trees.first_node[tree + 1] - root):
-        columns = rest(trees.key, trees.first_entry[tree] + trees.start[root + number])
-        reads_grid = False
-        for term in range(count_columns(trees, root + number)):
-            reads_grid |= fan.slot_of[columns[term]] != NOT_IN_GRID
-        fan.walk.stops_at[number] = reads_grid
+    for at in range(root, trees.first_node[tree + 1]):
+        entry, reads_grid = trees.first_entry[tree] + trees.start[at], False
+        stop = entry + trees.count[at] * (trees.child[at] != 0)
+        if trees.kind[at] == LINEAR:
+            for plain in range(entry, stop):
+                reads_grid |= fan.slot_of[trees.key[plain]] != NOT_IN_GRID
+            entry = stop
+        while entry < stop:
+            reads_grid |= fan.slot_of[column_at(trees, entry)] != NOT_IN_GRID
+            entry = next_term(trees, at, entry)
+        fan.walk.stops_at[at - root] = reads_grid
 
 
 @inlined
-def _project_parts(fan: Fan, tree: int, at: int, rows: Ints, n_rows: int) -> None:
+def _project_plain_terms(fan: Fan, entry: int, stop: int, rows: Ints, n_rows: int) -> int:
+    """Part the leading plain terms between the rows and the points; give the entry after them."""
     walk, trees, n_own, n_grid = fan.walk, fan.walk.trees, 0, 0
-    first = trees.first_entry[tree] + trees.start[at]
-    for entry in range(first, first + count_columns(trees, at)):
+    while entry < stop and trees.key[entry] >= 0:
         column, coef = trees.key[entry], trees.value[entry]
-        slot = fan.slot_of[column]
+        slot, entry = fan.slot_of[column], entry + 1
         fan.row_columns[n_own], fan.row_coefs[n_own] = column, coef
         fan.grid_slots[n_grid], fan.grid_coefs[n_grid] = slot, coef
         n_own, n_grid = n_own + (slot == NOT_IN_GRID), n_grid + (slot != NOT_IN_GRID)
     project(walk.x, rows, n_rows, fan.row_columns, fan.row_coefs, n_own, walk.projection)
-    grid, points, slots, out = fan.grid, fan.points, fan.grid_slots, fan.grid_part
-    if trees.kind[at] == LINEAR:
-        project(grid, points, fan.n_points, slots, fan.grid_coefs, n_grid, out)
-    else:
-        keys, values = rest(trees.key, first), rest(trees.value, first)
-        look_up_levels(grid, points, fan.n_points, slots[0], keys, values, trees.count[at], out)
+    project(
+        fan.grid, fan.points, fan.n_points, fan.grid_slots, fan.grid_coefs, n_grid, fan.grid_part
+    )
+    return entry
+
+
+@inlined
+def _project_parts(fan: Fan, tree: int, at: int, rows: Ints, n_rows: int) -> None:
+    walk, trees, grid, points = fan.walk, fan.walk.trees, fan.grid, fan.points
+    first, count = trees.first_entry[tree] + trees.start[at], trees.count[at]
+    entry = _project_plain_terms(
+        fan, first, first + count * (trees.kind[at] != BY_LEVEL), rows, n_rows
+    )
+    while entry < first + count:
+        keys, values, column = (
+            rest(trees.key, entry),
+            rest(trees.value, entry),
+            column_at(trees, entry),
+        )
+        slot = fan.slot_of[column]
+        if trees.kind[at] == BY_LEVEL:
+            look_up_levels(grid, points, fan.n_points, slot, keys, values, count, fan.grid_part)
+        elif slot == NOT_IN_GRID:
+            add_term(walk.x, rows, n_rows, column, keys, values, walk.projection)
+        else:
+            add_term(grid, points, fan.n_points, slot, keys, values, fan.grid_part)
+        entry = next_term(trees, at, entry)
 
 
 @inlined

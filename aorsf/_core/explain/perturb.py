@@ -30,9 +30,9 @@ from aorsf._core.jit import (
 )
 from aorsf._core.random import below, reseed
 from aorsf._core.tree.leaves import read_leaf
-from aorsf._core.tree.routing import project, sides
+from aorsf._core.tree.routing import project_split, sides
 from aorsf._core.tree.traverse import N_ROWS, NUMBER, START, is_in_bag, route, select_rows
-from aorsf._core.tree.trees import LINEAR, count_columns
+from aorsf._core.tree.trees import BY_LEVEL, column_at, next_term
 
 
 @inlined
@@ -89,12 +89,12 @@ def _route_unperturbed(trial: Trial, tree: int) -> None:
 @inlined
 def _store_projections(trial: Trial, at: int, entry: int, number: int, used: int) -> int:
     trees, count = trial.walk.trees, trial.run_length[number]
-    if trees.kind[at] != LINEAR or used + count > trial.projection_room:
+    if trees.kind[at] == BY_LEVEL or used + count > trial.projection_room:
         trial.projected_at[number] = NONE
         return used
     rows, out = rest(trial.routed, trial.run_start[number]), rest(trial.projections, used)
     columns, coefs = rest(trees.key, entry), rest(trees.value, entry)
-    project(trial.walk.x, rows, count, columns, coefs, trees.count[at], out)
+    project_split(trial.walk.x, rows, count, trees.kind[at], columns, coefs, trees.count[at], out)
     trial.projected_at[number] = used
     return used + count
 
@@ -114,13 +114,16 @@ def _list_uses(trial: Trial, tree: int) -> None:
             continue
         first = trees.first_entry[tree] + trees.start[at]
         n_projected = _store_projections(trial, at, first, number, n_projected)
-        for entry in range(first, first + count_columns(trees, at)):
-            column, trial.use_coef[n_uses] = trees.key[entry], trees.value[entry]
+        entry = first
+        while entry < first + trees.count[at]:
+            column = column_at(trees, entry)
+            # Without a coefficient, every row counts as missing and is routed again.
+            trial.use_coef[n_uses] = trees.value[entry] if trees.key[entry] >= 0 else math.nan
             trial.used[trial.n_used] = column
             trial.n_used += trial.first_use[column] == NONE
             trial.use_node[n_uses], trial.next_use[n_uses] = number, trial.first_use[column]
             trial.first_use[column] = n_uses
-            n_uses += 1
+            n_uses, entry = n_uses + 1, next_term(trees, at, entry)
 
 
 @inlined
@@ -151,8 +154,13 @@ def _copy_row(trial: Trial, place: int, column: int) -> None:
             store(copy, at, load(source, at))
         for at in range(vector_start(max(trial.n_columns - 1, 0)), trial.n_columns):
             copy[at] = source[at]
-    mirrored = 0.0 if trial.shuffles else 2.0 * trial.centre[column] - source[column]
-    copy[column] = x[trial.routed_donor[place], column] if trial.shuffles else mirrored
+    old = source[column]
+    new = (
+        x[trial.routed_donor[place], column] if trial.shuffles else 2.0 * trial.centre[column] - old
+    )
+    copy[column] = (
+        new if (trial.level == NONE) | (trial.level == old) | (trial.level == new) else old
+    )
     trial.copy_position[trial.n_copies] = trial.position_of[row]
     trial.n_copies += 1
 
@@ -172,7 +180,7 @@ def _copy_changers(trial: Trial, tree: int, column: int) -> None:
     """Copy each row that changes side at any split on the column, once."""
     trees, count, use = trial.walk.trees, 0, trial.first_use[column]
     trial.first_use[column] = NONE
-    while use != NONE:
+    while use != NONE and (trial.level == NONE or trial.level < trial.n_levels[column]):
         number = trial.use_node[use]
         cut, length = trees.cut[trees.first_node[tree] + number], trial.run_length[number]
         for i in range(0, length, LANES):

@@ -40,6 +40,8 @@ class Trial(Struct):
     shuffles: bool
     centre: Floats  # To negate about.
     seeds: Longs
+    level: int  # The one level of each factor that is perturbed, or NONE for whole columns.
+    n_levels: Ints
 
     # The tree's out-of-bag rows.
     row_at: Ints

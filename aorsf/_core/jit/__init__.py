@@ -16,6 +16,7 @@ from aorsf._core.jit.lanes import (
     bits,
     count_bits,
     lane_numbers,
+    lane_sum,
     largest,
     load,
     lowest_bit,

@@ -161,6 +161,7 @@ def _reduction(combine: Callable[..., Any]) -> Any:
 
 
 smallest = _reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+lane_sum = _reduction(ir.IRBuilder.fadd)
 largest = _reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 
 

@@ -5,7 +5,9 @@ from aorsf._core.jit import (
     Floats,
     Lanes,
     inlined,
+    kernel,
     lane_numbers,
+    lane_sum,
     load,
     multiply_add,
     pair_totals,
@@ -49,6 +51,37 @@ def gather_block(node: ObliqueNode) -> None:
         for i in range(node.n_rows):
             values = take_columns(x, columns, rows[i]) - origin
             store(model.block, (panel, i * LANES), where(term < model.n_columns, values, padding))
+    if model.n_recoded > 0:
+        run(node.recipe.fill_terms, node)
+
+
+@inlined
+def term_values(model: Regression, term: int) -> Floats:
+    """View one term of the block: row i is at `i * LANES`."""
+    return rest(model.block, (term >> 3, term - vector_start(term)))
+
+
+@kernel
+def measure_noise(node: ObliqueNode) -> None:
+    """Find the variance that chance gives a sum of residuals, for each unit of curvature.
+
+    It comes from the squared residuals, so that a row drawn twice does not count as two rows.
+    """
+    model, pulls, stiffness, squares = node.model, splat(0.0), splat(0.0), splat(0.0)
+    for i in range(0, node.n_rows, LANES):
+        is_row = lane_numbers() < node.n_rows - i
+        store(model.stiffness, i, where(is_row, load(model.curvature, i), 0.0))
+        store(model.pull, i, where(is_row, load(model.residual, i), 0.0))
+        pulls, stiffness = pulls + load(model.pull, i), stiffness + load(model.stiffness, i)
+    model.total_stiffness = lane_sum(stiffness)
+    level = lane_sum(pulls) / model.total_stiffness
+    for i in range(0, node.n_rows, LANES):
+        pull = multiply_add(-level, load(model.stiffness, i), load(model.pull, i))
+        store(model.pull, i, pull)
+        # A martingale's variance is that of its jumps, whenever its row entered.
+        jump = pull if node.oblique.has_intercept else load(node.y, i)
+        squares += where(lane_numbers() < node.n_rows - i, jump * jump, 0.0)
+    model.noise = lane_sum(squares) / model.total_stiffness
 
 
 @inlined
@@ -78,6 +111,9 @@ def form_information(node: ObliqueNode) -> None:
     for down in range(count_panels(n_terms)):
         for across in range(down + 1):
             _fill_tile(model, down, across)
+    for j in range(model.n_columns - model.n_recoded, model.n_columns):
+        model.matrix[j, j] += model.penalty[j]
+        model.gradient[j] -= model.penalty[j] * model.coef[j]
     for j in range(n_terms):
         model.diagonal[j] = model.matrix[j, j]
         for earlier in range(vector_start(j)):
@@ -150,5 +186,8 @@ def combine_block(node: ObliqueNode, n_terms: int, constant: float, out: Floats)
 @inlined
 def update_model(node: ObliqueNode) -> float:
     """Move the residuals and curvatures to the current coefficients; give the log likelihood."""
-    combine_block(node, count_terms(node), 0.0, node.model.eta)
-    return run(node.recipe.update_model, node)
+    model, penalty = node.model, 0.0
+    combine_block(node, count_terms(node), 0.0, model.eta)
+    for j in range(model.n_columns - model.n_recoded, model.n_columns):
+        penalty += 0.5 * model.penalty[j] * model.coef[j] ** 2
+    return run(node.recipe.update_model, node) - penalty

@@ -35,12 +35,9 @@ def _fill_pool(node: ObliqueNode) -> None:
     Rows whose projections are equal on paper then stay together, and a row that lies exactly
     midway goes left, in whatever order its terms are summed.
     """
-    model, magnitude = node.model, 0.0
-    for j in range(model.n_columns):
-        magnitude += abs(model.coef[j] * node.sample.x[node.witness[0], model.columns[j]])
     for i in range(0, node.n_rows, LANES):
         values = load(node.projection, i)
-        size = magnitude + where(values < 0.0, 0.0 - values, values)
+        size = node.model.magnitude + where(values < 0.0, 0.0 - values, values)
         store(node.cuts.pool, i, values + _ROUNDING * size)
 
 
@@ -98,8 +95,8 @@ def _is_first(lanes: int, lane: int) -> bool:
 
 @inlined
 def choose_cut(node: ObliqueNode) -> bool:
-    """Set `node.cut` to the best of `n_split` valid cuts, if its score is high enough."""
-    cuts, n_pool, wanted = node.cuts, node.n_rows, node.oblique.n_split
+    """Set `node.cut` to the best of `n_wanted` valid cuts, if its score is high enough."""
+    cuts, n_pool, wanted = node.cuts, node.n_rows, node.cuts.n_wanted
     _fill_pool(node)
     best_score, best_value = -math.inf, 0.0
     while n_pool > 0:

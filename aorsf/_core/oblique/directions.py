@@ -18,8 +18,6 @@ _MAX_HALVINGS = 10
 @kernel
 def fit_one_step(node: ObliqueNode) -> None:
     """Take one Newton step from zero, which for regression is least squares."""
-    if node.attempt == 0:  # At zero, the terms do not depend on the columns drawn.
-        run(node.recipe.start_model, node)
     gather_block(node)
     clear_coefficients(node)
     form_information(node)

@@ -40,7 +40,8 @@ def _measure_spread(node: ObliqueNode) -> None:
             squares = multiply_add(size_of(node.weight[i]) * values, values, squares)
         store(model.spread, panel * LANES, (squares - sums * sums / node.total) / node.total)
     for j in range(model.n_columns):
-        model.spread[j] = math.sqrt(model.spread[j]) if node.oblique.standardise else 1.0
+        is_scaled = node.oblique.standardise and model.spread[j] > 0.0
+        model.spread[j] = math.sqrt(model.spread[j]) if is_scaled else 1.0
 
 
 @inlined

@@ -1,11 +1,14 @@
 """The oblique split: draw columns, find a direction, try cuts, and retry."""
 
+import math
+
 from aorsf._core.jit import LANES, bits, inlined, kernel, lane_numbers, rest, run, take_rows
 from aorsf._core.oblique.algebra import combine_block
 from aorsf._core.oblique.cuts import choose_cut
 from aorsf._core.oblique.state import ObliqueNode
 from aorsf._core.random import below
 from aorsf._core.tree.state import write_entry
+from aorsf._core.tree.trees import LINEAR
 
 # Critical values are tabled for up to this many degrees of freedom; entry 0 is the limit.
 TABLED_DEGREES = 512
@@ -16,8 +19,9 @@ def _varies(node: ObliqueNode, column: int) -> bool:
     x = node.sample.x
     first = x[node.witness[0], column]
     for i in range(0, node.n_witnesses, LANES):
-        differs = take_rows(x, rest(node.witness, i), column) != first
-        if bits(differs & (lane_numbers() < node.n_witnesses - i)):
+        values = take_rows(x, rest(node.witness, i), column)
+        differs = ~bits(values == first) if first == first else bits(values == values)
+        if differs & bits(lane_numbers() < node.n_witnesses - i):
             return True
     return False
 
@@ -41,19 +45,19 @@ def _draw_columns(node: ObliqueNode, wanted: int) -> int:
 
 
 @inlined
-def _write_direction(node: ObliqueNode) -> None:
-    """Store the nonzero coefficients, and project the node's rows on them.
+def _project(node: ObliqueNode) -> None:
+    """Project the node's rows on the direction, from the block, which is in cache where `x` is not.
 
-    The block is in cache where `x` is not. Its sums differ from prediction's by less than the
-    margin that `choose_cut` leaves for rounding.
+    Its sums differ from prediction's by less than the margin that `choose_cut` leaves for rounding.
     """
-    model, n_terms, origin = node.model, 0, 0.0
-    for j in range(model.n_columns):
-        write_entry(node, n_terms, model.columns[j], model.coef[j])
-        n_terms += model.coef[j] != 0.0
-        origin += model.coef[j] * node.sample.x[node.witness[0], model.columns[j]]
-    node.n_written = n_terms
-    combine_block(node, model.n_columns, origin, node.projection)
+    model, origin, magnitude = node.model, 0.0, 0.0
+    for j in range(model.n_columns - model.n_recoded):
+        term = model.coef[j] * node.sample.x[node.witness[0], model.columns[j]]
+        origin, magnitude = origin + term, magnitude + abs(term)
+    model.origin, model.magnitude = origin, magnitude
+    if model.n_recoded > 0:
+        run(node.recipe.place_terms, node)
+    combine_block(node, model.n_columns, model.origin, node.projection)
 
 
 @inlined
@@ -62,7 +66,7 @@ def _wald_threshold(node: ObliqueNode) -> float:
     model, critical = node.model, node.oblique.critical_values
     if not node.oblique.estimates_dispersion:
         return critical[0]
-    unexplained, degrees = node.sum_squares, node.n_rows - model.n_columns - 1
+    unexplained, degrees = node.sum_squares, max(node.n_rows - model.n_columns - 1, 1)
     for j in range(model.n_columns):
         unexplained -= model.coef[j] * model.gradient[j]
     # Past the table, t^2 approaches its limit as 1 / degrees.
@@ -72,14 +76,19 @@ def _wald_threshold(node: ObliqueNode) -> float:
 
 
 @inlined
-def _count_significant(node: ObliqueNode) -> None:
-    model, threshold = node.model, _wald_threshold(node)
-    for j in range(model.n_columns):
+def _write_direction(node: ObliqueNode) -> None:
+    """Store the nonzero coefficients, and count the significant ones."""
+    model, cause, n_terms = node.model, node.causes.current, 0
+    model.threshold = _wald_threshold(node) if node.oblique.has_p_values else math.inf
+    for j in range(model.n_columns - model.n_recoded):
         column, coef = model.columns[j], model.coef[j]
-        model.n_used[node.causes.current, column] += coef != 0.0
-        model.n_significant[node.causes.current, column] += (
-            coef * coef > threshold * model.variance[j]
-        )
+        write_entry(node, n_terms, column, coef)
+        n_terms += coef != 0.0
+        model.n_used[cause, column] += coef != 0.0
+        model.n_significant[cause, column] += coef * coef > model.threshold * model.variance[j]
+    node.kind, node.n_written = LINEAR, n_terms
+    if model.n_recoded > 0:
+        run(node.recipe.write_terms, node)
 
 
 @kernel
@@ -90,15 +99,17 @@ def find_oblique_split(node: ObliqueNode) -> float:
     if oblique.support_per_column > 0:
         wanted = min(wanted, node.support // oblique.support_per_column)
     run(node.recipe.prepare_rule, node)
-    for attempt in range(oblique.n_attempts):
-        node.attempt = attempt
-        node.model.n_columns = _draw_columns(node, wanted)
+    run(node.recipe.start_model, node)  # At zero, its terms do not depend on the columns drawn.
+    run(node.recipe.measure_noise, node)
+    for _ in range(oblique.n_attempts):
+        node.model.n_columns, node.cuts.n_wanted = _draw_columns(node, wanted), oblique.n_split
         if node.model.n_columns == 0 or node.batch.abandoned:
             return 0
-        run(node.recipe.find_direction, node)
-        _write_direction(node)
-        if choose_cut(node):
-            if oblique.has_p_values:
-                _count_significant(node)
-            return 1
+        run(node.recipe.choose_terms, node)
+        if node.model.n_columns > 0:
+            run(node.recipe.find_direction, node)
+            _project(node)
+            if choose_cut(node):
+                _write_direction(node)
+                return 1
     return 0

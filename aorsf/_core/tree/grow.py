@@ -5,7 +5,7 @@ They go depth first, so that a subtree stays in cache, unless the recipe ranks t
 
 from aorsf._core.jit import Ints, inlined, kernel, rest, run
 from aorsf._core.random import below, reseed
-from aorsf._core.tree.routing import divide
+from aorsf._core.tree.routing import ASIDE, LEFT, NOWHERE, divide
 from aorsf._core.tree.state import (
     DEPTH,
     N_CONSTANT,
@@ -116,8 +116,10 @@ def plant(node: Node) -> None:
 @inlined
 def _divide(node: Node, left: int) -> None:
     """Part the node's rows among its children, and put those in line."""
-    rows, n_rows, has_third = rows_of(node), node.n_rows, node.has_third_child
-    n_left, n_right = divide(rows, n_rows, node.projection, node.cut, node.bag.spare, has_third)
+    rows, n_rows, has_third = rows_of(node), node.n_rows, node.missing_go == ASIDE
+    n_left, n_right = divide(
+        rows, n_rows, node.projection, node.cut, node.bag.spare, node.missing_go
+    )
     if has_third:
         _push(node, left + 2, node.start + n_left + n_right, n_rows - n_left - n_right)
     _push(node, left + 1, node.start + n_left, n_right)
@@ -137,7 +139,10 @@ def _grow_node(node: Node) -> None:
     if has_room and node.support > 0 and run(node.recipe.find_split, node) > 0:
         left = batch.n_nodes - out.first_node[tree]
         _divide(node, left)
-        out.child[at], out.missing[at] = left, (left + 2) * node.has_third_child
+        out.child[at], out.missing[at] = (
+            left,
+            (left + node.missing_go - LEFT) * (node.missing_go != NOWHERE),
+        )
         out.kind[at], out.gain[at] = node.kind, node.gain
     else:
         node.cut = 0.0

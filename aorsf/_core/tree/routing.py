@@ -1,5 +1,7 @@
 """Where a split sends a row. Growing, predicting, dependence and importance all ask here."""
 
+import math
+
 from aorsf._core.jit import (
     LANES,
     Floats,
@@ -20,8 +22,12 @@ from aorsf._core.jit import (
     store,
     store_indices,
     take_rows,
+    where,
 )
-from aorsf._core.tree.trees import LINEAR
+from aorsf._core.tree.trees import BY_LEVEL, LINEAR
+
+# Where missing values go. NaN is at most no cut, so it goes RIGHT unless something is done.
+NOWHERE, LEFT, RIGHT, ASIDE = range(4)
 
 
 @inlined
@@ -41,6 +47,21 @@ def project(
 
 
 @inlined
+def _find_level(keys: Ints, n_levels: int, level: float) -> int:
+    """Give a level's place among `keys[1:]`, or 0, by binary search.
+
+    A level is listed at its own place, or earlier by at most the number that are absent.
+    """
+    span = min(keys[n_levels] - n_levels + 2, n_levels)
+    own_place = int(level) + 1 if level < n_levels else n_levels  # NaN takes the last.
+    entry = max(own_place - span, 0) + 1
+    while span > 1:
+        half = span >> 1
+        entry, span = entry + half * (keys[entry + half] <= level), span - half
+    return entry * (keys[entry] == level)
+
+
+@inlined
 def look_up_levels(
     x: Table,
     rows: Ints,
@@ -51,20 +72,33 @@ def look_up_levels(
     count: int,
     out: Floats,
 ) -> None:
-    """Project rows on a BY_LEVEL split's entries, by binary search.
-
-    A level is listed at its own place, or earlier by at most the number that are absent.
-    """
-    n_levels = count - 1
-    n_places = min(keys[n_levels] - n_levels + 2, n_levels)
+    """Project rows on a BY_LEVEL split's entries."""
     for i in range(n_rows):
-        level, span = x[rows[i], column], n_places
-        own_place = int(level) + 1 if level < n_levels else n_levels  # NaN takes the last.
-        entry = max(own_place - n_places, 0) + 1
-        while span > 1:
-            half = span >> 1
-            entry, span = entry + half * (keys[entry + half] <= level), span - half
-        out[i] = values[entry * (keys[entry] == level)] if level == level else level
+        level = x[rows[i], column]
+        out[i] = values[_find_level(keys, count - 1, level)] if level == level else level
+
+
+@inlined
+def add_term(
+    x: Table, rows: Ints, n_rows: int, column: int, keys: Ints, values: Floats, out: Floats
+) -> None:
+    """Add a MIXED split's term for a factor, or for a column with gaps.
+
+    Importance mirrors level k as the code -1 - k, which negates its term.
+    """
+    n_levels = keys[1]
+    n_compared = n_levels * (n_levels <= LANES)
+    for i in range(0, n_rows, LANES):
+        given, score = take_rows(x, rest(rows, i), column), splat(0.0)
+        levels = where(given < 0.0, -1.0 - given, given)
+        for entry in range(2, 2 + n_compared):
+            score = where(levels == keys[entry], values[entry], score)
+        term = multiply_add(values[0], given, where(given < 0.0, 0.0 - score, score))
+        store(out, i, load(out, i) + where(given == given, term, values[1]))
+    for i in range(n_rows if n_levels > LANES else 0):
+        code = x[rows[i], column]
+        place = _find_level(rest(keys, 1), n_levels, -1.0 - code if code < 0.0 else code)
+        out[i] += values[1 + place] * (place > 0) * (-1.0 if code < 0.0 else 1.0)
 
 
 @inlined
@@ -78,10 +112,16 @@ def project_split(
     count: int,
     out: Floats,
 ) -> None:
-    if kind == LINEAR:
-        project(x, rows, n_rows, keys, values, count, out)
-    else:
+    if kind == BY_LEVEL:
         look_up_levels(x, rows, n_rows, keys[0], keys, values, count, out)
+        return
+    entry = count if kind == LINEAR else 0
+    while entry < count and keys[entry] >= 0:
+        entry += 1
+    project(x, rows, n_rows, keys, values, entry, out)
+    while entry < count:
+        add_term(x, rows, n_rows, ~keys[entry], rest(keys, entry), rest(values, entry), out)
+        entry += 2 + keys[entry + 1]
 
 
 @inlined
@@ -108,10 +148,12 @@ def _set_missing_aside(rows: Ints, n_rows: int, projection: Floats, spare: Ints)
 
 @inlined
 def divide(
-    rows: Ints, n_rows: int, projection: Floats, cut: float, spare: Ints, meets_missing: bool
+    rows: Ints, n_rows: int, projection: Floats, cut: float, spare: Ints, missing_go: int
 ) -> tuple[int, int]:
     """Reorder the rows as left, right and missing, without a branch; count the first two."""
-    n_known = _set_missing_aside(rows, n_rows, projection, spare) if meets_missing else n_rows
+    n_known = _set_missing_aside(rows, n_rows, projection, spare) if missing_go == ASIDE else n_rows
+    for i in range(0, n_rows * (missing_go == LEFT), LANES):
+        store(projection, i, where(load(projection, i) > cut, math.inf, -math.inf))
     n_left, beyond = 0, load_indices(rows, n_known)  # Whole vectors spill into the next run.
     for i in range(0, n_known, LANES):
         some = load_indices(rows, i)

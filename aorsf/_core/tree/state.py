@@ -171,7 +171,7 @@ class Node(Struct):
     kind: int
     cut: float
     gain: float
-    has_third_child: bool  # For missing values.
+    missing_go: int  # ASIDE gives them a third child.
     n_written: int  # Entries, from the batch's `n_entries` on.
 
 

@@ -1,7 +1,7 @@
 """The one traversal: send a block of rows down a tree by partitioning their indices."""
 
 from aorsf._core.jit import Bytes, Floats, Ints, Struct, Table, has_bit, inlined, rest
-from aorsf._core.tree.routing import divide, project_split
+from aorsf._core.tree.routing import ASIDE, LEFT, RIGHT, divide, project_split
 from aorsf._core.tree.trees import Trees
 
 ALL_ROWS, OUT_OF_BAG = range(2)
@@ -67,7 +67,9 @@ def route(walk: Walk, tree: int, number: int, n_rows: int) -> int:
         rows, entry = rest(walk.rows, start), first_entry + trees.start[at]
         keys, values, out = rest(trees.key, entry), rest(trees.value, entry), walk.projection
         project_split(walk.x, rows, n_rows, trees.kind[at], keys, values, trees.count[at], out)
-        n_left, n_right = divide(rows, n_rows, out, trees.cut[at], walk.spare, walk.meets_missing)
+        side = trees.missing[at] - left + LEFT
+        missing_go = (side if LEFT <= side <= RIGHT else ASIDE) * walk.meets_missing
+        n_left, n_right = divide(rows, n_rows, out, trees.cut[at], walk.spare, missing_go)
         n_known = n_left + n_right
         if n_known < n_rows:
             note_run(pending, n_pending, trees.missing[at], start + n_known, n_rows - n_known)

@@ -13,7 +13,7 @@ from aorsf._core.jit import (
 
 NODE_FIELDS = ("child", "missing", "kind", "start", "count", "cut", "size", "gain")
 ENTRY_FIELDS = ("key", "value")
-LINEAR, BY_LEVEL = range(2)
+LINEAR, BY_LEVEL, MIXED = range(3)
 
 
 class Trees(Struct):
@@ -27,6 +27,10 @@ class Trees(Struct):
     LINEAR split    column                    coefficient, in its own units
     BY_LEVEL split  first, the column;        the projection of other levels;
                     then its levels, rising   their projections, -1 or 1
+    MIXED split     as LINEAR; then, for each factor or column with gaps:
+                    the column, inverted (~)  coefficient; 0 for a factor
+                    how many levels follow    the term of a missing value
+                    its levels, rising        their terms; other levels add 0
     survival leaf   event time * causes       hazard: events / at risk
                     + cause, as indices
                     the same, inverted (~)    from then on, a multiple of
@@ -94,9 +98,16 @@ def largest_tree(trees: Trees) -> int:
 
 
 @inlined
-def count_columns(trees: Trees, at: int) -> int:
-    """A split's columns are its first so many keys; a leaf has none."""
-    return (trees.count[at] if trees.kind[at] == LINEAR else 1) * (trees.child[at] != 0)
+def column_at(trees: Trees, entry: int) -> int:
+    return max(trees.key[entry], ~trees.key[entry])
+
+
+@inlined
+def next_term(trees: Trees, at: int, entry: int) -> int:
+    """Step from one of a split's columns to the next, or past its entries."""
+    if trees.kind[at] == BY_LEVEL:
+        return entry + trees.count[at]
+    return entry + 1 if trees.key[entry] >= 0 else entry + 2 + trees.key[entry + 1]
 
 
 @inlined

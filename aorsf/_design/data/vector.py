@@ -20,9 +20,11 @@ class Vector(NamedTuple):
     kind: str = "number"
     levels: tuple[Any, ...] | None = None
     ordered: bool = False
+    imputed: np.ndarray | None = None  # The rows whose values were filled in, for `is.na`.
 
     def rows(self, selection: np.ndarray) -> "Vector":
-        return self._replace(values=self.values[selection])
+        imputed = None if self.imputed is None else self.imputed[selection]
+        return self._replace(values=self.values[selection], imputed=imputed)
 
     def look_up(self, per_level: Sequence[float] | np.ndarray) -> np.ndarray:
         """Give each row its level's entry in `per_level`; missing rows stay missing."""

@@ -88,6 +88,12 @@ def _column(name: str, vector: Vector, states: dict[str, State]) -> Vector:
     return vector._replace(values=np.ascontiguousarray(vector.values))
 
 
+def _as_observed(vector: Vector) -> Vector:
+    if vector.imputed is None:
+        return vector
+    return vector._replace(values=np.where(vector.imputed, np.nan, vector.values))
+
+
 def _compute(
     node: Expression,
     vectors: Mapping[str, Vector],
@@ -101,6 +107,8 @@ def _compute(
             return Vector(np.zeros(1), "factor", (clean_label(node.value),))
         kind = {bool: "logical", int: "integer"}.get(type(node.value), "number")
         return Vector(np.array([float(node.value)]), kind)
+    if node.value == "is.na":
+        vectors = {name: _as_observed(vectors[name]) for name in names_in(node)}
     args = [_compute(arg, vectors, states) for arg in node.args]
     keywords = {keyword: _compute(value, vectors, states) for keyword, value in node.keywords}
     if any(arg.values.ndim > 1 for arg in (*args, *keywords.values())):

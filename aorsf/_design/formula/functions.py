@@ -205,9 +205,9 @@ def _b_spline(
 
 _SAME_IN_NUMPY = "sqrt exp expm1 log2 log10 log1p abs sign floor trunc sin cos tan sinh cosh tanh"
 FACTOR_MAKERS = ("factor", "as.factor", "C", "ordered", "as.ordered")
-SELECTORS = ("ifelse", "where", "&", "|")  # Each can do without one of its arguments.
+SELECTORS = ("ifelse", "where", "&", "|", "is.na")  # Each can do without one of its arguments.
 COARSENERS = (
-    *("round", "floor", "ceiling", "ceil", "trunc", "as.integer", "sign", "%/%", "%%"),
+    *("round", "floor", "ceiling", "ceil", "trunc", "as.integer", "sign", "is.na", "%/%", "%%"),
     *("==", "!=", "<", "<=", ">", ">=", "%in%", "&", "|", "!"),
 )
 FUNCTIONS: dict[str, Callable] = {
@@ -223,6 +223,7 @@ FUNCTIONS: dict[str, Callable] = {
     "as.ordered": lambda x, levels=None: _factor(x, levels)._replace(ordered=True),
     "as.numeric": _as_numeric,
     "as.integer": lambda x: Vector(np.trunc(_as_numeric(x).values), "integer"),
+    "is.na": lambda x: Vector(np.isnan(x.values) * 1.0, "logical"),
     "log": _log,
     "round": _round,
     "c": _combine,

@@ -80,7 +80,7 @@ class GradientBoosting(Model, Verbs):
     """
 
     family: ClassVar[str] = "gbm"
-    style: ClassVar[Style] = Style(needs_dummies=False, routes_missing=True, takes_offset=True)
+    style: ClassVar[Style] = Style(is_linear=False, routes_missing=True, takes_offset=True)
     attributes: ClassVar[str] = (
         "train_error valid_error cv_error oobag_improve n_trees best_n_trees distribution init_f "
         "scored_class seed"

@@ -16,6 +16,7 @@ from aorsf._core.oblique.state import Oblique, ObliqueNode, ObliqueRecipe, add_r
 from aorsf._core.outcomes import survival
 from aorsf._core.scratch import floats, ints
 from aorsf._core.tree.grow import grow_trees
+from aorsf._core.tree.routing import ASIDE
 from aorsf._core.tree.state import Bagging, Limits, Recipe, Sample
 from aorsf._core.tree.traverse import ALL_ROWS
 from aorsf._core.tree.trees import ENTRY_FIELDS, NODE_FIELDS, Trees, first_trees
@@ -199,7 +200,7 @@ class BoostRun:
                 write_leaf=histograms.write_placeholder,
             ),
         )
-        node.update(axis=axis, bins=bins, has_third_child=True)
+        node.update(axis=axis, bins=bins, missing_go=ASIDE)
         node.batch.update(out=self._out, node_room=2**62, entry_room=2**62)
         return node
 

@@ -80,7 +80,7 @@ class DecisionTree(Model, Verbs):
     """
 
     family: ClassVar[str] = "rpart"
-    style: ClassVar[Style] = Style(needs_dummies=False, routes_missing=True, drops_unusable=True)
+    style: ClassVar[Style] = Style(is_linear=False, routes_missing=True, drops_unusable=True)
     attributes: ClassVar[str] = "cptable frame variable_importance control seed"
     cuts_are_strict: ClassVar[bool] = True
     r_types: ClassVar[dict[str, tuple[str, ...]]] = {

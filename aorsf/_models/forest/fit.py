@@ -118,7 +118,7 @@ def random_forest(
     check_executor(executor)
     importance = flag("importance", importance)
     data, formula = read_inputs(data, formula, x, y)
-    training = prepare_for_forest(data, formula, na_action, weights, groups)
+    training = prepare_for_forest(data, formula, na_action, weights, groups, routes_missing=True)
     test_rows = read_test_rows(training, xtest, ytest)
     settings = settle(
         training,

@@ -17,6 +17,7 @@ from aorsf._base.outcomes import OUTCOMES, REGRESSION
 from aorsf._core.jit import Floats, Ints, Longs
 from aorsf._core.tree.state import Bagging
 from aorsf._core.tree.weighted_bags import draw_weighted_bag
+from aorsf._design.design import ROUTE
 from aorsf._design.ordering import order_rows
 from aorsf._design.training import Training
 from aorsf._models.forest.settings import ForestSettings
@@ -82,7 +83,7 @@ def grow_axis_trees(
         ranks if kind is REGRESSION else ranks.take(ordering.rows, axis=0),
         count_levels(training.design),
         bagging,
-        settings.rules(kind),
+        replace(settings.rules(kind), routes_missing=training.na_action == ROUTE),
     )
     trees, _ = grow_forest(workspace, len(seeds), len(training.x), workers)
     return Grown(trees, bagging.in_bag, np.zeros(0, np.int64))

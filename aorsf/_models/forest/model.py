@@ -25,6 +25,7 @@ from aorsf._base.predicting.recognition import LEFT_OUT
 from aorsf._core.jit import Floats, Ints
 from aorsf._core.tree.trees import count_trees
 from aorsf._design import Training
+from aorsf._design.training import Style
 from aorsf._explain.combining import all_same, pool_trees
 from aorsf._models.forest import display, stored
 from aorsf._models.forest.assessment import Assessment, CodedRows
@@ -68,6 +69,7 @@ class RandomForest(Forest, Verbs):
     """
 
     family: ClassVar[str] = "random_forest"
+    style: ClassVar[Style] = Style(is_linear=False, routes_missing=True)
     attributes: ClassVar[str] = (
         "predicted votes mse rsq err_rate confusion test oob_times pred_oobag eval_oobag "
         "pred_horizon ntree n_tree mtry seed"

@@ -35,6 +35,8 @@ class Control:
     def description(self) -> str:
         if callable(self.method):
             return "Custom user function"
+        if self.method == "adaptive":
+            return f"Adaptive {self.kind.regression.name} regression"
         if self.method == "random":
             return "Random coefficients"
         kind = "Penalized " if self.method == "net" else "Accelerated " * (self.max_iter == 1)
@@ -90,7 +92,7 @@ def orsf_control(
     'Penalized Linear regression'
     """
     if not callable(method):
-        choice("method", method, ("glm", "net", "random"), " or a function")
+        choice("method", method, ("glm", "adaptive", "net", "random"), " or a function")
     return Control(
         tree_type=choice("tree_type", tree_type, OUTCOMES),
         method=method,

@@ -20,17 +20,17 @@ from aorsf._base.growing.growth import (
 from aorsf._base.model import training_of
 from aorsf._base.response import Response
 from aorsf._core.jit import Floats, Longs
-from aorsf._core.oblique.state import ObliqueNode, add_regression
+from aorsf._core.oblique.state import ObliqueNode
 from aorsf._core.tree.workspace import new_node
 from aorsf._design import Training
 from aorsf._design.ordering import Ordering, order_rows
 from aorsf._explain.combining import all_same, pool_trees
-from aorsf._explain.importance import column_importance, ranked
+from aorsf._explain.importance import column_importance, orsf_vi
 from aorsf._models.oblique.recipe import (
-    add_causes,
     new_limits,
     new_oblique,
     new_recipe,
+    new_workspace,
     user_direction,
 )
 from aorsf._models.oblique.settings import Settings
@@ -46,8 +46,15 @@ _Forest = TypeVar("_Forest", bound="ObliqueForest")
 _MAY_DIFFER = {"n_tree", "tree_seeds", "n_thread", "verbose_progress", "oobag_eval_every"}
 
 
-def anova_shares(settings: Settings, counts: Longs) -> dict[str, Floats]:
-    return {"anova": counts[0] / np.maximum(counts[1], 1)} if settings.control.has_p_values else {}
+def anova_shares(fit: "ObliqueForest", cause: int) -> Floats:
+    """For each column, and then each level of the factors among them."""
+    significant, used = fit.anova_counts[:, cause]
+    return significant / np.maximum(used, 1)
+
+
+def held_importance(fit: "ObliqueForest") -> dict[str, Floats]:
+    shares = anova_shares(fit, fit.response.cause)[: len(fit.design.columns)]
+    return {"anova": shares} if fit.control.has_p_values else {}
 
 
 def _grow(
@@ -62,15 +69,13 @@ def _grow(
     sample, strata = new_sample(training, ordering, units), [(n_units, settings.n_draws(n_units))]
     add_study_design(sample, training.outcome, ordering, response)
     bagging = new_bagging(units, strata, settings.sample_with_replacement, seeds)
-    limits, recipe = new_limits(settings), new_recipe(settings, response)
+    limits, recipe = new_limits(settings), new_recipe(settings, response, training.design)
     oblique = new_oblique(settings, training)
     is_custom = callable(settings.control.method)
 
     def workspace() -> ObliqueNode:
         node = new_node(ObliqueNode, sample, bagging, limits, recipe)
-        node.oblique, node.batch.work_per_row = oblique, oblique.mtry * oblique.max_iter
-        add_causes(node, settings, response)
-        add_regression(node, oblique.mtry)
+        new_workspace(settings, response, training.design, node, oblique)
         if is_custom:
             recipe.user_direction = user_direction(node, settings.control, training, ordering)
         return node
@@ -90,10 +95,10 @@ def evaluated(grown: _Forest, anova_counts: Longs) -> _Forest:
     fit = replace(
         grown,
         anova_counts=anova_counts,
-        column_importance=anova_shares(settings, anova_counts[:, grown.response.cause]),
         pred_oobag=None,
         eval_oobag=None,
     )
+    fit.column_importance = held_importance(fit)
     if settings.oobag_pred_type != "none":
         fit.pred_oobag, fit.eval_oobag = evaluate_out_of_bag(
             fit, settings.oobag_pred_type, settings.oobag_eval_every, settings.oobag_fun
@@ -118,7 +123,7 @@ def record_importance(fit: "ObliqueForest") -> None:
     """Compute the importance that the fit's settings ask for, and keep it with the fit."""
     if (kind := fit.settings.importance) != "none":
         fit.column_importance[kind] = column_importance(fit, kind, fit.oobag_fun)
-        fit.importance = ranked(fit, fit.column_importance[kind], kind, fit.settings.group_factors)
+        fit.importance = orsf_vi(fit, fit.settings.group_factors, kind)
 
 
 def join_forests(forests: Sequence[_Forest]) -> _Forest:

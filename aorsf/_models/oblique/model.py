@@ -13,10 +13,10 @@ from aorsf._base.model import fields_from
 from aorsf._base.predicting.readout import Prediction
 from aorsf._core.jit import Floats, Longs
 from aorsf._design.outcome import as_days
-from aorsf._design.training import Style, Training
+from aorsf._design.training import LINEAR_STYLE, Style, Training
 from aorsf._models.oblique import display, stored
 from aorsf._models.oblique.control import Control
-from aorsf._models.oblique.growing import anova_shares, join_forests
+from aorsf._models.oblique.growing import anova_shares, held_importance, join_forests
 from aorsf._models.oblique.selection import orsf_vs
 from aorsf._models.oblique.settings import NO_P_VALUES, Settings, resolve
 from aorsf._models.oblique.tuning import Tuning, orsf_tune
@@ -45,7 +45,7 @@ class ObliqueForest(Forest, Verbs):
     """
 
     family: ClassVar[str] = "orsf"
-    style: ClassVar[Style] = Style(takes_study_designs=True)
+    style: ClassVar[Style] = LINEAR_STYLE
     attributes: ClassVar[str] = (
         "importance pred_oobag eval_oobag tuning n_tree mtry control tree_seeds "
         "pred_horizon orsf_update"
@@ -82,7 +82,7 @@ class ObliqueForest(Forest, Verbs):
         view = super().for_cause(cause)
         if view.response.cause != self.response.cause:  # What the fit holds is of its own cause.
             counts = self.anova_counts[:, view.response.cause]
-            view.column_importance = anova_shares(self.settings, counts) if counts.any() else {}
+            view.column_importance = held_importance(view) if counts.any() else {}
         return view
 
     def without_rows(self) -> Self:
@@ -90,6 +90,9 @@ class ObliqueForest(Forest, Verbs):
 
     def join(self, forests: Sequence[Self]) -> Self:
         return join_forests(forests)
+
+    def anova_by_level(self) -> Floats:
+        return anova_shares(self, self.response.cause)[len(self.design.columns) :]
 
     @property
     def why_no_anova(self) -> str:

@@ -6,17 +6,29 @@ from collections.abc import Callable
 
 import numpy as np
 
+from aorsf._base.growing.axis import count_levels
 from aorsf._base.growing.growth import UNLIMITED
 from aorsf._base.profiles import centre_and_spread
 from aorsf._base.response import Response
 from aorsf._core.callback import Callback
-from aorsf._core.jit import Floats, Kernel
-from aorsf._core.oblique import directions, net
+from aorsf._core.jit import LANES, Floats, Kernel
+from aorsf._core.oblique import directions, net, recoding
+from aorsf._core.oblique.adaptive import fit_adaptively
+from aorsf._core.oblique.algebra import measure_noise
 from aorsf._core.oblique.split import TABLED_DEGREES, find_oblique_split
-from aorsf._core.oblique.state import Oblique, ObliqueNode, ObliqueRecipe
+from aorsf._core.oblique.state import (
+    Adaptive,
+    Oblique,
+    ObliqueNode,
+    ObliqueRecipe,
+    add_recoding,
+    add_regression,
+)
 from aorsf._core.outcomes import scores, study_designs
+from aorsf._core.scratch import floats
 from aorsf._core.tree.state import Limits
 from aorsf._design import Numeric, Survival, Training
+from aorsf._design.design import Design
 from aorsf._design.ordering import Ordering
 from aorsf._models.oblique.control import Control
 from aorsf._models.oblique.settings import Settings
@@ -26,7 +38,14 @@ _ROWS_PER_COLUMN = 3
 _SLACK = 1e-7
 
 
+def has_gaps(design: Design) -> np.ndarray:
+    fills = design.gap_fills
+    return np.zeros(len(design.columns), bool) if fills is None else np.isnan(fills)
+
+
 def _direction_step(control: Control) -> Kernel:
+    if control.method == "adaptive":
+        return fit_adaptively
     if callable(control.method):
         return directions.ask_user
     if control.method == "glm":
@@ -35,10 +54,14 @@ def _direction_step(control: Control) -> Kernel:
     return net.fit_elastic_net if control.method == "net" else directions.draw_direction
 
 
-def new_recipe(settings: Settings, response: Response) -> ObliqueRecipe:
+def new_recipe(settings: Settings, response: Response, design: Design) -> ObliqueRecipe:
     """Name only the steps that will run, since naming one compiles it."""
     kind, direction = response.kind, _direction_step(settings.control)
     rule = kind.split_rules[settings.split_rule]
+    recodes, adapts = (
+        bool(count_levels(design).any() or has_gaps(design).any()),
+        direction is fit_adaptively,
+    )
     iterates = direction in (directions.fit_to_convergence, net.fit_elastic_net)
     recipe = ObliqueRecipe(
         open_node=study_designs.open_competing if response.causes else kind.open_node,
@@ -47,10 +70,16 @@ def new_recipe(settings: Settings, response: Response) -> ObliqueRecipe:
         prepare_rule=rule.prepare,
         score_cuts=rule.score,
         find_direction=direction,
-        start_model=kind.regression.start if direction is directions.fit_one_step else None,
+        start_model=kind.regression.start
+        if recodes or adapts or direction is directions.fit_one_step
+        else None,
+        measure_noise=measure_noise if recodes or adapts else None,
         update_model=kind.regression.update if iterates else None,
         append_means=kind.regression.append_means,
     )
+    if recodes:
+        recipe.update(choose_terms=recoding.choose_terms, fill_terms=recoding.fill_terms)
+        recipe.update(place_terms=recoding.place_terms, write_terms=recoding.write_terms)
     if response.has_entry:
         recipe.update(score_rule=rule.score, score_cuts=scores.score_with_entry)
     return recipe
@@ -91,6 +120,42 @@ def _scales(control: Control, training: Training) -> tuple[Floats, Floats]:
     return np.zeros(training.x.shape[1]), np.ones(training.x.shape[1])
 
 
+def _random_scales(control: Control, training: Training) -> Floats:
+    """A 0/1 column points to its rarer level, so that the order of the levels plays no part."""
+    x, design = training.x, training.design
+    is_dummy = np.array([column.is_dummy for column in design.columns])
+    lean = np.nansum(x - 0.5, axis=0) + np.nan_to_num(x[0] - 0.5) / 2
+    scales = _scales(control, training)[1] * np.where(is_dummy & (lean > 0), -1, 1)
+    return np.where(count_levels(design) > 0, 1.0, scales)
+
+
+def new_workspace(
+    settings: Settings, response: Response, design: Design, node: ObliqueNode, oblique: Oblique
+) -> ObliqueNode:
+    """Give a new node what oblique splits need."""
+    gaps, n_levels = has_gaps(design), count_levels(design)
+    node.oblique, node.batch.work_per_row = oblique, oblique.mtry * oblique.max_iter
+    add_causes(node, settings, response)
+    add_regression(node, oblique.mtry + min(oblique.mtry, int((gaps & (n_levels == 0)).sum())))
+    if node.recipe.choose_terms:
+        add_recoding(node, n_levels, gaps, oblique.mtry)
+        node.recoding.draws_scores = settings.control.method == "random"
+    if settings.control.method == "adaptive":
+        w = node.model.matrix.shape[1]
+        node.adaptive = Adaptive(
+            k=KNOBS.copy(),
+            saved=node.model.matrix.copy(),
+            best=floats(w),
+            step_gain=floats(w),
+            strength=floats(w),
+            tally=TALLY,
+        )
+    return node
+
+
+KNOBS, TALLY = np.zeros(40), np.zeros(8)
+
+
 def new_oblique(settings: Settings, training: Training) -> Oblique:
     control = settings.control
     regression, method = control.kind.regression, control.method
@@ -110,7 +175,7 @@ def new_oblique(settings: Settings, training: Training) -> Oblique:
         net_mix=control.net_mix,
         target_df=control.target_df or settings.mtry,
         standardise=control.scale_x,
-        column_scale=_scales(control, training)[1] if method == "random" else (),
+        column_scale=_random_scales(control, training) if method == "random" else (),
         has_p_values=control.has_p_values,
         critical_values=_critical_values(settings.importance_max_pvalue),
     )
@@ -130,12 +195,21 @@ def user_direction(
     def fill_coefficients() -> None:
         n_rows, columns = node.n_rows, model.columns[: model.n_columns]
         rows = node.bag.order[node.start : node.start + n_rows][::-1]  # Earliest time first.
-        rows = rows[node.bag.weight[rows] > 0]  # Late entrants' twins are not the user's rows.
+        is_own = node.bag.weight[rows] > 0  # Late entrants' twins are not the user's rows.
+        rows = rows[is_own]
         y_node = node.y[:n_rows][::-1].copy() if y is None else y[rows]
         if y_node.ndim == 2:
             y_node[:, 1] = y_node[:, 1] == node.causes.current + 1
-        returned = function(x[rows[:, None], columns], y_node, node.bag.weight[rows])
-        model.coef[: len(columns)] = _check_coefficients(returned, len(columns)) / spread[columns]
+        x_node, scales = x[rows[:, None], columns], spread[columns]
+        for term in range(len(columns) - model.n_recoded, len(columns)):
+            values = model.block[term // LANES, term % LANES :: LANES][:n_rows][::-1][is_own]
+            if node.recoding.is_scored[term]:
+                scales[term] = (values.std() or 1.0) if control.scale_x else 1.0
+            else:
+                values = values + node.recoding.fill[term] - centre[columns[term]]
+            x_node[:, term] = values / scales[term]
+        returned = function(x_node, y_node, node.bag.weight[rows])
+        model.coef[: len(columns)] = _check_coefficients(returned, len(columns)) / scales
 
     return Callback(fill_coefficients)
 

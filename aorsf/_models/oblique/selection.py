@@ -45,8 +45,9 @@ def _eliminate(
     for size in sizes:
         columns = np.sort(columns[:size])
         settings = replace(start.settings, mtry=math.ceil(math.sqrt(size)), **changes)
-        subset = replace(training, x=training.x.take(columns, axis=1))
-        fit = grow(replace(start, settings=settings, training=subset))
+        design = training.design.of_columns(columns)
+        subset = replace(training, design=design, x=training.x.take(columns, axis=1))
+        fit = grow(replace(start, design=design, settings=settings, training=subset))
         importance = column_importance(fit, kind, fit.oobag_fun)
         step = _Step(fit, columns, columns[np.argsort(-importance, kind="stable")])
         yield step

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from aorsf._base.growing.axis import count_levels
+from aorsf._design.design import ROUTE
 from aorsf._models.oblique.control import Control, orsf_control
 from aorsf._models.oblique.settings import Settings, resolve
 from aorsf._models.oblique.settings import check as check_settings
@@ -55,11 +57,17 @@ def check(forest: "ObliqueForest") -> None:
     check_forest(forest, settings.n_tree)
     require(settings.control.tree_type == forest.tree_type, "the control is for another outcome")
     require(isinstance(settings.mtry, int) and settings.mtry <= n_columns, "mtry is not valid")
-    require(not any(column.levels for column in forest.design.columns), "a factor has no dummies")
+    require((forest.design.gap_fills is None) != (forest.na_action == ROUTE), "gap_fills is wrong")
     require(training is not None or forest.trees is not None, "it has neither trees nor rows")
     if forest.trees is not None:
         n_causes = max(len(response.causes), 1)
-        require_shape("anova_counts", forest.anova_counts, 2, n_causes, n_columns)
+        require_shape(
+            "anova_counts",
+            forest.anova_counts,
+            2,
+            n_causes,
+            n_columns + int(count_levels(forest.design).sum()),
+        )
     if training is not None:
         # Resolving would lower sizes that are too large, with a warning.
         require(

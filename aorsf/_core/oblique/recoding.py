@@ -1,0 +1,243 @@
+"""Factors and columns with gaps, as terms of a node's regression.
+
+Each level of a drawn factor gets a score: its mean residual, shrunk as a random effect's would be.
+The scores enter as one term, which keeps their penalty, so the regression adjusts them for the
+other columns but cannot blow noise up again. A gap is one more level. A number with gaps is two
+terms: itself, filled with the node's mean, and the score of being missing.
+
+Levels are always taken in the order in which the rows meet them, so their codes play no part.
+"""
+
+import math
+
+from aorsf._core.jit import LANES, Ints, add_pair, inlined, kernel, rest
+from aorsf._core.oblique.algebra import term_values
+from aorsf._core.oblique.state import ObliqueNode, Recoding
+from aorsf._core.random import uniform
+from aorsf._core.sort import sort_by
+from aorsf._core.tree.state import rows_of, size_of, write_entry
+from aorsf._core.tree.trees import LINEAR, MIXED
+
+_PULL, _STIFFNESS = range(2)
+_MANY_LEVELS = 16  # With more, a factor that shows no effect sits the split out.
+_GAP_CHARGE = 2.0  # The chi-square that a number's gaps must pass to get a score.
+_UNIFORM_RANGE = 12**0.5  # Of a standard deviation of 1.
+
+
+@inlined
+def _tally(node: ObliqueNode, drawn: int) -> None:
+    """Sum the pull and stiffness of each level of a drawn column."""
+    model, levels, rows, count = node.model, node.recoding, rows_of(node), 0
+    column, slot_of = levels.drawn[drawn], rest(levels.slot_of, (drawn, 0))
+    first, gap = levels.first_slot[column], levels.first_slot[column + 1] - 1
+    is_factor = levels.n_levels[column] > 0
+    levels.tick += 1
+    for i in range(node.n_rows):
+        value = node.sample.x[rows[i], column]
+        slot = slot_of[i] = first + int(value * is_factor) if value == value else gap
+        if levels.seen_at[slot] != levels.tick:
+            levels.seen_at[slot], levels.present[first + count] = levels.tick, slot
+            levels.sums[slot, _PULL] = levels.sums[slot, _STIFFNESS] = 0.0
+            count += 1
+        add_pair(levels.sums, (slot, _PULL), model.pull[i], model.stiffness[i])
+    levels.n_present[column] = count
+
+
+@inlined
+def _slots(levels: Recoding, column: int) -> Ints:
+    return rest(levels.present, levels.first_slot[column])
+
+
+@inlined
+def _compare_levels(node: ObliqueNode, column: int) -> tuple[float, float, float]:
+    """Give the levels' variation over chance's, its degrees of freedom, and a typical stiffness."""
+    levels, total = node.recoding, node.model.total_stiffness
+    pulls, squares, cubes = 0.0, 0.0, 0.0
+    for place in range(levels.n_present[column]):
+        slot = _slots(levels, column)[place]
+        share = levels.sums[slot, _STIFFNESS] / total
+        pulls += levels.sums[slot, _PULL] ** 2
+        squares, cubes = squares + share * share, cubes + share * share * share
+    mean, spread = 1.0 - squares, squares - 2.0 * cubes + squares * squares
+    if not min(mean, spread) > 1e-12:
+        return 0.0, 0.0, 0.0
+    return (
+        pulls / (node.model.noise * total * mean),
+        max(mean * mean / spread, 1.0),
+        total * spread / mean,
+    )
+
+
+@inlined
+def _add_term(node: ObliqueNode, drawn: int, is_scored: bool) -> int:
+    model, term = node.model, node.model.n_columns
+    model.columns[term], model.penalty[term] = node.recoding.drawn[drawn], 0.0
+    node.recoding.drawn_as[term], node.recoding.is_scored[term] = drawn, is_scored
+    model.n_columns, model.n_recoded = term + 1, model.n_recoded + 1
+    return term
+
+
+@inlined
+def _add_scores(node: ObliqueNode, drawn: int) -> None:
+    """Shrink by the method of moments, but leave a factor the one degree that a number has."""
+    model, levels, column = node.model, node.recoding, node.recoding.drawn[drawn]
+    ratio, freedom, stiffness = _compare_levels(node, column)
+    kept = 1.0 - _GAP_CHARGE / ratio
+    if levels.n_levels[column] > 0:
+        is_idle = freedom > _MANY_LEVELS and ratio < 1.0 + 2.0 * math.sqrt(2.0 / freedom)
+        kept = 0.0 if is_idle else max(1.0 - 1.0 / ratio, 1.0 / freedom)
+        model.n_used[node.causes.current, column] += is_idle
+    if not (kept > 0.0 and ratio > 0.0):
+        return
+    term, gain = _add_term(node, drawn, True), 0.0
+    ridge = stiffness * (1.0 / kept - 1.0 + 1e-9)
+    for place in range(levels.n_present[column]):
+        slot = _slots(levels, column)[place]
+        score = levels.sums[slot, _PULL] / (levels.sums[slot, _STIFFNESS] + ridge)
+        levels.score[slot], gain = score, gain + score * levels.sums[slot, _PULL]
+        model.penalty[term] += ridge * score * score
+    levels.gain[term], levels.freedom[term], levels.ratio[term] = gain, freedom, ratio
+
+
+@inlined
+def _add_random_scores(node: ObliqueNode, drawn: int) -> None:
+    levels, column = node.recoding, node.recoding.drawn[drawn]
+    _add_term(node, drawn, True)
+    for place in range(levels.n_present[column]):
+        levels.score[_slots(levels, column)[place]] = (uniform(node.stream) - 0.5) * _UNIFORM_RANGE
+
+
+@inlined
+def _add_filled(node: ObliqueNode, drawn: int) -> None:
+    column, rows, summed, total = node.recoding.drawn[drawn], rows_of(node), 0.0, 0.0
+    for i in range(node.n_rows):
+        value, weight = node.sample.x[rows[i], column], size_of(node.weight[i])
+        summed += weight * value if value == value else 0.0
+        total += weight * (value == value)
+    node.recoding.fill[_add_term(node, drawn, False)] = summed / total
+
+
+@kernel
+def choose_terms(node: ObliqueNode) -> None:
+    """Keep the plain drawn columns as the first terms, and add those of the others."""
+    model, levels, n_plain, n_drawn = node.model, node.recoding, 0, 0
+    for j in range(model.n_columns):
+        column = model.columns[n_plain] = levels.drawn[n_drawn] = model.columns[j]
+        is_plain = levels.first_slot[column] == levels.first_slot[column + 1]
+        n_plain, n_drawn = n_plain + is_plain, n_drawn + (not is_plain)
+    model.n_columns, model.n_recoded = n_plain, 0
+    for drawn in range(n_drawn):
+        is_number = levels.n_levels[levels.drawn[drawn]] == 0
+        _tally(node, drawn)
+        if is_number:
+            _add_filled(node, drawn)
+        if not levels.draws_scores:
+            _add_scores(node, drawn)
+        elif not is_number:
+            _add_random_scores(node, drawn)
+
+
+@kernel
+def fill_terms(node: ObliqueNode) -> None:
+    model, levels, rows = node.model, node.recoding, rows_of(node)
+    for term in range(model.n_columns - model.n_recoded, model.n_columns):
+        out, slot_of = term_values(model, term), rest(levels.slot_of, (levels.drawn_as[term], 0))
+        if levels.is_scored[term]:
+            for i in range(node.n_rows):
+                out[i * LANES] = levels.score[slot_of[i]]
+        else:
+            for i in range(node.n_rows):
+                value = node.sample.x[rows[i], model.columns[term]]
+                out[i * LANES] = value - levels.fill[term] if value == value else 0.0
+
+
+@kernel
+def place_terms(node: ObliqueNode) -> None:
+    """Shift the projection to what the stored terms will give, where a known number scores 0."""
+    model, levels = node.model, node.recoding
+    for term in range(model.n_columns - model.n_recoded, model.n_columns):
+        column, shift, size = model.columns[term], levels.fill[term], abs(levels.fill[term])
+        if levels.is_scored[term]:
+            shift, size = (
+                -levels.score[levels.first_slot[column]] * (levels.n_levels[column] == 0),
+                0.0,
+            )
+            for place in range(levels.n_present[column]):
+                size = max(size, abs(levels.score[_slots(levels, column)[place]]))
+        model.origin += model.coef[term] * shift
+        model.magnitude += abs(model.coef[term]) * size
+
+
+@inlined
+def _as_one_degree(ratio: float, freedom: float) -> float:
+    """Give the chi-square on one degree that is as rare, by Wilson and Hilferty's cube root."""
+    variance = 2.0 / (9.0 * freedom)
+    normal = (ratio ** (1.0 / 3.0) - 1.0 + variance) / math.sqrt(variance)
+    return (7.0 / 9.0 + normal * math.sqrt(2.0 / 9.0)) ** 3
+
+
+@inlined
+def _count_significant(node: ObliqueNode, term: int) -> None:
+    """Test a factor whole and level by level, scaled by what the other terms leave of its gain."""
+    model, levels, cause, column = (
+        node.model,
+        node.recoding,
+        node.causes.current,
+        node.model.columns[term],
+    )
+    wald = model.coef[term] ** 2 / model.variance[term]
+    if levels.is_scored[term] and levels.n_levels[column] > 0:
+        left = wald / levels.gain[term]
+        wald = model.noise * _as_one_degree(levels.ratio[term] * left, levels.freedom[term])
+        for place in range(levels.n_present[column]):
+            slot = _slots(levels, column)[place]
+            level, stiffness = slot - levels.first_slot[column], levels.sums[slot, _STIFFNESS]
+            bar = model.threshold * stiffness * (1.0 - stiffness / model.total_stiffness)
+            if level < levels.n_levels[column]:
+                at = levels.first_count[column] + level
+                model.n_used[cause, at] += 1
+                model.n_significant[cause, at] += left * levels.sums[slot, _PULL] ** 2 > bar
+    model.n_used[cause, column] += 1
+    model.n_significant[cause, column] += wald > model.threshold
+
+
+@inlined
+def _write_factor(node: ObliqueNode, column: int, coef: float) -> None:
+    levels, at = node.recoding, node.n_written
+    slots, first, count = (
+        _slots(levels, column),
+        levels.first_slot[column],
+        levels.n_present[column],
+    )
+    sort_by(levels.number, slots, count, levels.spare)
+    has_gaps = slots[count - 1] == levels.first_slot[column + 1] - 1
+    write_entry(node, at, ~column, 0.0)
+    write_entry(node, at + 1, count - has_gaps, coef * levels.score[slots[count - 1]] * has_gaps)
+    for place in range(count - has_gaps):
+        write_entry(node, at + 2 + place, slots[place] - first, coef * levels.score[slots[place]])
+    node.n_written += 2 + count - has_gaps
+
+
+@inlined
+def _write_number(node: ObliqueNode, term: int) -> None:
+    """Its score for gaps, if it has one, is the next term."""
+    model, levels, column = node.model, node.recoding, node.model.columns[term]
+    if_missing, known = model.coef[term] * levels.fill[term], levels.first_slot[column]
+    if term + 1 < model.n_columns and model.columns[term + 1] == column:
+        if_missing += model.coef[term + 1] * (levels.score[known + 1] - levels.score[known])
+    write_entry(node, node.n_written, ~column, model.coef[term])
+    write_entry(node, node.n_written + 1, 0, if_missing)
+    node.n_written += 2 * ((model.coef[term] != 0.0) | (if_missing != 0.0))
+
+
+@kernel
+def write_terms(node: ObliqueNode) -> None:
+    model, levels, n_plain = node.model, node.recoding, node.n_written
+    for term in range(model.n_columns - model.n_recoded, model.n_columns):
+        if node.oblique.has_p_values and model.coef[term] != 0.0:
+            _count_significant(node, term)
+        if not levels.is_scored[term]:
+            _write_number(node, term)
+        elif levels.n_levels[model.columns[term]] > 0 and model.coef[term] != 0.0:
+            _write_factor(node, model.columns[term], model.coef[term])
+    node.kind = MIXED if node.n_written > n_plain else LINEAR
