@@ -47,12 +47,12 @@ class _ObliqueEstimator(BaseEstimator):
 
     control: Control | None = None
     n_tree: int = 500
-    n_split: int = 5
+    n_split: int | None = None
     n_retry: int = 3
     mtry: int | None = None
-    sample_with_replacement: bool = True
-    sample_fraction: float = 0.632
-    leaf_min_obs: int = 5
+    sample_with_replacement: bool | None = None
+    sample_fraction: float | None = None
+    leaf_min_obs: int | None = None
     split_rule: str | None = None
     split_min_obs: int = 10
     split_min_stat: float | None = None
@@ -66,7 +66,7 @@ class _ObliqueEstimator(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
-        tags.input_tags.allow_nan = self.na_action == "impute_meanmode"
+        tags.input_tags.allow_nan = self.na_action != "fail"
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -102,7 +102,7 @@ class _ObliqueEstimator(BaseEstimator):
     def _arguments(self) -> dict[str, Any]:
         arguments = {field.name: getattr(self, field.name) for field in fields(self)}
         # Omitting rows would leave fewer predictions than a pipeline expects.
-        choice("na_action", self.na_action, ("fail", "impute_meanmode"))
+        choice("na_action", self.na_action, ("fail", "impute_meanmode", "route"))
         if self.control is None:
             arguments["control"] = orsf_control(self._tree_type, max_iter=1)
         elif isinstance(self.control, Control) and self.control.tree_type != self._tree_type:
@@ -178,7 +178,7 @@ class ObliqueForestClassifier(ClassifierMixin, _ObliqueEstimator):
     ----------
     random_state : int or RandomState, optional
         An integer is the `tree_seeds` of `orsf`, and grows the same forest.
-    na_action : {"fail", "impute_meanmode"}
+    na_action : {"fail", "impute_meanmode", "route"}
         What to do with missing predictors.
     **others
         As in `orsf`, with the same defaults.

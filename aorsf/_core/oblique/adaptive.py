@@ -1,9 +1,15 @@
-"""Adaptive directions."""
+"""Let a step in one column compete with a shrunken direction and with a sparse one.
+
+Each is judged by its score chi-square in the node, less a charge for the freedom that it used.
+The charges were chosen by experiment, and accuracy is flat around them.
+"""
 
 import math
 
 from aorsf._core.jit import (
     LANES,
+    Floats,
+    Lanes,
     inlined,
     kernel,
     lane_numbers,
@@ -26,152 +32,199 @@ from aorsf._core.oblique.algebra import (
 from aorsf._core.oblique.state import ObliqueNode
 from aorsf._core.random import below
 
+_STEP_CHARGE = 2.0  # With the logarithm of the number of columns.
+_LEVEL_CHARGE = 0.7  # What a step gains by chance from each further level of a factor.
+_SPARSE_CHARGE, _TERM_CHARGE, _SEARCH_CHARGE = 0.5, 2.0, 0.75
+_LOOK_AHEAD = 6.0  # How far a sparse direction's merit may fall before the search ends.
+_CUTS_PER_LEAD, _MOST_CUTS = 3.0, 24.0
+_LEAST_SIGNAL = 0.05
+_SWEEPS = 3
+_COLLINEAR = 1e-9
+
 
 @inlined
-def _screen_steps(node: ObliqueNode) -> None:
-    model, work = node.model, node.adaptive
-    total = model.total_stiffness
-    least = total * node.limits.leaf_min_obs / node.total * work.k[9]
-    for panel in range(count_panels(model.n_columns)):
-        rows, best = rest(model.block, (panel, 0)), splat(0.0)
-        for _ in range(int(work.k[0])):
-            c0, c1 = (
-                load(rows, below(node.stream, node.n_rows) * LANES),
-                load(rows, below(node.stream, node.n_rows) * LANES),
-            )
-            c2, c3 = (
-                load(rows, below(node.stream, node.n_rows) * LANES),
-                load(rows, below(node.stream, node.n_rows) * LANES),
-            )
-            g0 = g1 = g2 = g3 = h0 = h1 = h2 = h3 = splat(0.0)
-            for i in range(node.n_rows):
-                v, g, h = load(rows, i * LANES), model.pull[i], model.stiffness[i]
-                g0, h0 = where(v <= c0, g0 + g, g0), where(v <= c0, h0 + h, h0)
-                g1, h1 = where(v <= c1, g1 + g, g1), where(v <= c1, h1 + h, h1)
-                g2, h2 = where(v < c2, g2 + g, g2), where(v < c2, h2 + h, h2)
-                g3, h3 = where(v < c3, g3 + g, g3), where(v < c3, h3 + h, h3)
-            for gg, hh in ((g0, h0), (g1, h1), (g2, h2), (g3, h3)):
-                gain = gg * gg * total / (hh * (total - hh))
-                best = where((hh > least) & (total - hh > least) & (gain > best), gain, best)
-        store(work.step_gain, panel * LANES, best)
+def _count_effective_rows(node: ObliqueNode) -> float:
+    """The chi-square of a perfect fit. A Cox model has none."""
+    model, squares = node.model, splat(0.0)
+    for i in range(0, node.n_rows, LANES):
+        pull, stiffness = load(model.pull, i), load(model.stiffness, i)
+        squares += where(stiffness > 0.0, pull * pull / stiffness, 0.0)
+    return lane_sum(squares) / model.noise
 
 
 @inlined
 def _evidence(node: ObliqueNode, gain: float) -> float:
-    chi = gain / node.model.noise
+    """Measure a gain against the noise that it leaves, so that a near-perfect fit stands out."""
+    chi_square, n_rows = gain / node.model.noise, node.adaptive.n_effective_rows
     if not node.oblique.has_intercept:
-        return chi
-    n = node.adaptive.k[30]
-    return -n * math.log(max(1.0 - chi / n, 1e-12))
+        return chi_square
+    return -n_rows * math.log(max(1.0 - chi_square / n_rows, 1e-12))
 
 
 @inlined
-def _restore(node: ObliqueNode) -> None:
-    model, m = node.model, node.model.n_columns
-    for j in range(m + 1):
-        for at in range(0, m, LANES):
-            store(model.matrix, (j, at), load(node.adaptive.saved, (j, at)))
+def _random_row(node: ObliqueNode, rows: Floats) -> Lanes:
+    return load(rows, below(node.stream, node.n_rows) * LANES)
 
 
 @inlined
-def _gain(node: ObliqueNode) -> float:
-    model, saved, m = node.model, node.adaptive.saved, node.model.n_columns
-    along, square = splat(0.0), splat(0.0)
+def _add_if(is_left: Lanes, pulls: Lanes, sizes: Lanes, pull: float, size: float) -> Lanes:
+    return where(is_left, pulls + pull, pulls), where(is_left, sizes + size, sizes)
+
+
+@inlined
+def _try_four_steps(node: ObliqueNode, rows: Floats, best: Lanes) -> Lanes:
+    """Cut eight columns at once, just above two random rows and just below two."""
+    model, total = node.model, node.model.total_stiffness
+    cut0, cut1 = _random_row(node, rows), _random_row(node, rows)
+    cut2, cut3 = _random_row(node, rows), _random_row(node, rows)
+    p0 = p1 = p2 = p3 = s0 = s1 = s2 = s3 = splat(0.0)
+    for i in range(node.n_rows):
+        values, pull, size = load(rows, i * LANES), model.pull[i], model.stiffness[i]
+        p0, s0 = _add_if(values <= cut0, p0, s0, pull, size)
+        p1, s1 = _add_if(values <= cut1, p1, s1, pull, size)
+        p2, s2 = _add_if(values < cut2, p2, s2, pull, size)
+        p3, s3 = _add_if(values < cut3, p3, s3, pull, size)
+    least = 0.8 * total * node.limits.leaf_min_obs / node.total
+    for pulls, sizes in ((p0, s0), (p1, s1), (p2, s2), (p3, s3)):
+        gain = pulls * pulls * total / (sizes * (total - sizes))
+        best = where((sizes > least) & (total - sizes > least) & (gain > best), gain, best)
+    return best
+
+
+@inlined
+def _strongest(gains: Floats, count: int) -> int:
+    top = 0
+    for j in range(1, count):
+        top = j if gains[j] > gains[top] else top
+    return top
+
+
+@inlined
+def _best_step(node: ObliqueNode) -> tuple[int, float]:
+    """Give the term with the best of eight random steps, and that step's merit."""
+    model, gains, m = node.model, node.adaptive.gains, node.model.n_columns
+    for panel in range(count_panels(m)):
+        rows, best = rest(model.block, (panel, 0)), splat(0.0)
+        for _ in range(2):
+            best = _try_four_steps(node, rows, best)
+        store(gains, panel * LANES, best)
+    for j in range(m - model.n_recoded, m):
+        if node.recoding.is_scored[j]:
+            gains[j] -= _LEVEL_CHARGE * model.noise * (node.recoding.freedom[j] - 1.0)
+    top = _strongest(gains, m)
+    return top, _evidence(node, gains[top]) - _STEP_CHARGE - math.log(m)
+
+
+@inlined
+def _reset(node: ObliqueNode) -> None:
+    """Set each term's gradient and information to what they are with no other term fitted."""
+    model, work, m = node.model, node.adaptive, node.model.n_columns
     for at in range(0, m, LANES):
-        coef, image = where(lane_numbers() < m - at, load(model.coef, at), 0.0), splat(0.0)
+        store(work.gradient, at, load(model.matrix, (count_terms(node), at)))
+    for j in range(m):
+        work.information[j] = model.matrix[j, j]
+
+
+@inlined
+def _list_gains(node: ObliqueNode) -> float:
+    """Fill in what each term would gain if it came next, and give the sum."""
+    model, work, summed = node.model, node.adaptive, splat(0.0)
+    for at in range(0, model.n_columns, LANES):
+        gradient, information = load(work.gradient, at), load(work.information, at)
+        is_term = lane_numbers() < model.n_columns - at
+        is_new = is_term & (information > _COLLINEAR * load(model.diagonal, at))
+        store(work.gains, at, where(is_new, gradient * gradient / information, 0.0))
+        summed += load(work.gains, at)
+    return lane_sum(summed)
+
+
+@inlined
+def _fit_shrunken(node: ObliqueNode) -> float:
+    """Put a ridge fit in `coef`, and give its merit. The weaker the terms, the larger the ridge."""
+    model, work, m = node.model, node.adaptive, node.model.n_columns
+    _reset(node)
+    ridge = 1.0 / max(_list_gains(node) / (m * model.noise) - 1.0, _LEAST_SIGNAL)
+    for j in range(m):
+        work.information[j] = (
+            1.0 / ((1.0 + ridge) * model.matrix[j, j]) if work.gains[j] > 0 else 0.0
+        )
+    for _ in range(_SWEEPS):
         for j in range(m):
-            image = multiply_add(model.coef[j], load(saved, (j, at)), image)
-        along += where(coef != 0.0, coef * load(saved, (m, at)), 0.0)
-        square += where(coef != 0.0, coef * image, 0.0)
-    return lane_sum(along) ** 2 / max(lane_sum(square), 1e-300)
+            move = work.gradient[j] * work.information[j] - model.coef[j] * (ridge / (1.0 + ridge))
+            model.coef[j] += move
+            for at in range(0, m, LANES):
+                slope = load(model.matrix, (j, at))
+                store(work.gradient, at, multiply_add(-move, slope, load(work.gradient, at)))
+    along, left = 0.0, 0.0
+    for j in range(m):
+        along += model.coef[j] * model.matrix[count_terms(node), j]
+        left += model.coef[j] * work.gradient[j]
+    return _evidence(node, along * along / (along - left) if along > left else 0.0) - m
 
 
 @inlined
-def _offer(node: ObliqueNode, merit: float, kind: int) -> None:
-    work = node.adaptive
-    if merit > work.k[31]:
-        work.k[31], work.k[32] = merit, kind
-        for at in range(0, node.model.n_columns, LANES):
-            store(work.best, at, load(node.model.coef, at))
+def _enter(node: ObliqueNode, size: int, term: int) -> None:
+    """Add a row to the Cholesky factor of the chosen terms, and take its part out of the others."""
+    model, work = node.model, node.adaptive
+    scale = 1.0 / math.sqrt(work.information[term])
+    work.chosen[size], work.solved[size] = term, work.gradient[term] * scale
+    for at in range(0, model.n_columns, LANES):
+        row = load(model.matrix, (term, at))
+        for earlier in range(size):
+            row = multiply_add(-work.factor[earlier, term], load(work.factor, (earlier, at)), row)
+        row *= scale
+        store(work.factor, (size, at), row)
+        store(work.information, at, load(work.information, at) - row * row)
+        store(work.gradient, at, multiply_add(-work.solved[size], row, load(work.gradient, at)))
 
 
 @inlined
-def _ridge(node: ObliqueNode, base: float, by_strength: float) -> None:
-    model, m = node.model, node.model.n_columns
-    _restore(node)
-    for j in range(m):
-        model.matrix[j, j] *= 1.0 + base + by_strength / node.adaptive.strength[j]
-    for j in range(m):
-        model.variance[j] = model.matrix[j, j] > 1e-10 * model.diagonal[j]
-        if model.variance[j]:
-            sweep(model, m, j)
-    for j in range(m):
-        model.coef[j] = model.variance[j] * model.matrix[m, j]
+def _select_forward(node: ObliqueNode) -> tuple[int, float]:
+    """Enter the terms by their gains; give the best number of them, and its merit."""
+    work, m = node.adaptive, node.model.n_columns
+    charge, gain, best_size, best = _TERM_CHARGE + _SEARCH_CHARGE * math.log(m), 0.0, 0, -math.inf
+    _reset(node)
+    for size in range(1, m + 1):
+        if not _list_gains(node) > 0.0:
+            break
+        term = _strongest(work.gains, m)
+        gain += work.gains[term]
+        merit = _evidence(node, gain) - _SPARSE_CHARGE - size * charge
+        if merit < best - _LOOK_AHEAD:
+            break
+        if merit > best:
+            best_size, best = size, merit
+        _enter(node, size - 1, term)
+    return best_size, best
+
+
+@inlined
+def _fit_chosen(node: ObliqueNode, size: int) -> None:
+    work, coef = node.adaptive, node.model.coef
+    clear_coefficients(node)
+    for row in range(size - 1, -1, -1):
+        left = work.solved[row]
+        for later in range(row + 1, size):
+            left -= work.factor[row, work.chosen[later]] * coef[work.chosen[later]]
+        coef[work.chosen[row]] = left / work.factor[row, work.chosen[row]]
 
 
 @kernel
 def fit_adaptively(node: ObliqueNode) -> None:
-    model, work, m, k = node.model, node.adaptive, node.model.n_columns, node.adaptive.k
     gather_block(node)
     clear_coefficients(node)
     form_information(node)
-    n_terms = count_terms(node)
     if node.oblique.has_intercept:
-        sweep(model, n_terms, m)
-        squares = 0.0
-        for i in range(node.n_rows):
-            squares += model.pull[i] ** 2 / model.stiffness[i]
-        k[30] = squares / model.noise
-    for j in range(m + 1):
-        for at in range(0, m, LANES):
-            store(work.saved, (j, at), load(model.matrix, (j if j < m else n_terms, at)))
-    k[31], k[32] = -math.inf, 0
-    _screen_steps(node)
-    top, top_merit, mean = 0, -math.inf, 0.0
-    for j in range(m):
-        is_usable = work.saved[j, j] > 1e-10 * model.diagonal[j]
-        z = work.saved[m, j] ** 2 / work.saved[j, j] / model.noise if is_usable else 0.0
-        work.strength[j] = max(z, 1e-3)
-        mean += z / m
-        merit = _evidence(node, work.step_gain[j])
-        if j >= m - model.n_recoded and node.recoding.is_scored[j]:
-            merit -= k[10] * (node.recoding.freedom[j] - 1.0)
-        if merit > top_merit and is_usable:
-            top, top_merit = j, merit
-    for j in range(m):
-        work.strength[j] = work.strength[j] ** k[11]
-    for j in range(m):
-        model.coef[j] = 1.0 if j == top else 0.0
-    _offer(node, top_merit - k[1] - k[2] * math.log(m), 0)
-    _ridge(node, k[3] + k[12] / max(mean - 1.0, 0.05), k[4])
-    _offer(node, _evidence(node, _gain(node)) - k[5] * m, 1)
-    _restore(node)
-    for j in range(m):
-        model.variance[j] = 0.0
-    gain, best_merit = 0.0, -math.inf
-    for size in range(1, m + 1):
-        top, top_gain = -1, 0.0
-        for j in range(m):
-            if model.variance[j] == 0.0 and model.matrix[j, j] > 1e-9 * model.diagonal[j]:
-                more = model.matrix[m, j] ** 2 / model.matrix[j, j]
-                if more > top_gain:
-                    top, top_gain = j, more
-        if top < 0:
-            break
-        gain += top_gain
-        merit = _evidence(node, gain) - size * (k[6] + k[7] * math.log(m)) - k[13]
-        if merit < best_merit - k[14]:
-            break
-        best_merit = max(merit, best_merit)
-        sweep(model, m, top)
-        model.variance[top] = 1.0
-        for j in range(m):
-            model.coef[j] = model.variance[j] * model.matrix[m, j]
-        _offer(node, merit, 2)
-    for j in range(m):
-        model.coef[j] = work.best[j]
-    if k[32] == 0:
-        node.cuts.n_wanted = int(k[8])
-    elif k[31] > k[15]:
-        node.cuts.n_wanted = int(k[16])
-    work.tally[int(k[32])] += 1
+        sweep(node.model, count_terms(node), node.model.n_columns)
+        node.adaptive.n_effective_rows = _count_effective_rows(node)
+    shrunken = _fit_shrunken(node)
+    size, sparse = _select_forward(node)
+    term, step = _best_step(node)
+    if step >= max(shrunken, sparse):
+        clear_coefficients(node)
+        node.model.coef[term] = 1.0
+        # The clearer it is that the truth is a step, the more exactly its place is sought.
+        lead = step - max(shrunken, sparse, 0.0)
+        node.cuts.n_wanted = int(min(1.0 + _CUTS_PER_LEAD * max(lead, 0.0), _MOST_CUTS))
+    elif sparse > shrunken:
+        _fit_chosen(node, size)

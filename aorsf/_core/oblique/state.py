@@ -102,13 +102,15 @@ class Cuts(Struct):
 
 
 class Adaptive(Struct):
-    k: Floats
-    saved: Floats
-    best: Floats
-    step_gain: Floats
-    strength: Floats
-    thresholds: Floats
-    tally: Floats
+    """Scratch for `fit_adaptively`, by term."""
+
+    n_effective_rows: float
+    gradient: Floats
+    information: Floats
+    gains: Floats
+    chosen: Ints  # In the order in which they entered, as are the next two.
+    solved: Floats
+    factor: Floats
 
 
 class ObliqueRecipe(Recipe):
@@ -182,3 +184,9 @@ def add_recoding(node: ObliqueNode, n_levels: Ints, has_gaps: np.ndarray, mtry: 
     node.recoding.first_count = len(sizes) + np.cumsum(n_levels) - n_levels
     node.batch.extra_entries = n_slots + n_drawn
     make_room(node.batch, node.sample)
+
+
+def add_adaptive(node: ObliqueNode) -> None:
+    width = len(node.model.matrix) - 1
+    by_term = {name: floats(width) for name in ("gradient", "information", "gains", "solved")}
+    node.adaptive = Adaptive(**by_term, chosen=ints(width), factor=floats(width, width))

@@ -17,15 +17,14 @@ from aorsf._core.oblique.adaptive import fit_adaptively
 from aorsf._core.oblique.algebra import measure_noise
 from aorsf._core.oblique.split import TABLED_DEGREES, find_oblique_split
 from aorsf._core.oblique.state import (
-    Adaptive,
     Oblique,
     ObliqueNode,
     ObliqueRecipe,
+    add_adaptive,
     add_recoding,
     add_regression,
 )
 from aorsf._core.outcomes import scores, study_designs
-from aorsf._core.scratch import floats
 from aorsf._core.tree.state import Limits
 from aorsf._design import Numeric, Survival, Training
 from aorsf._design.design import Design
@@ -131,7 +130,7 @@ def _random_scales(control: Control, training: Training) -> Floats:
 
 def new_workspace(
     settings: Settings, response: Response, design: Design, node: ObliqueNode, oblique: Oblique
-) -> ObliqueNode:
+) -> None:
     """Give a new node what oblique splits need."""
     gaps, n_levels = has_gaps(design), count_levels(design)
     node.oblique, node.batch.work_per_row = oblique, oblique.mtry * oblique.max_iter
@@ -141,30 +140,21 @@ def new_workspace(
         add_recoding(node, n_levels, gaps, oblique.mtry)
         node.recoding.draws_scores = settings.control.method == "random"
     if settings.control.method == "adaptive":
-        w = node.model.matrix.shape[1]
-        node.adaptive = Adaptive(
-            k=KNOBS.copy(),
-            saved=node.model.matrix.copy(),
-            best=floats(w),
-            step_gain=floats(w),
-            strength=floats(w),
-            tally=TALLY,
-        )
-    return node
-
-
-KNOBS, TALLY = np.zeros(40), np.zeros(8)
+        add_adaptive(node)
 
 
 def new_oblique(settings: Settings, training: Training) -> Oblique:
     control = settings.control
     regression, method = control.kind.regression, control.method
     capped = ("custom" if callable(method) else method) in regression.capped_methods
+    # The other classes can be worth parting though the target has only a row or two.
+    has_many_classes = len(getattr(training.outcome, "levels", ())) > 2
+    least_support = 1 if method == "adaptive" and has_many_classes else regression.least_support
     return Oblique(
         mtry=settings.mtry,
         n_split=settings.n_split,
         n_attempts=1 if getattr(training.outcome, "causes", ()) else max(settings.n_retry, 1),
-        min_support=_ROWS_PER_COLUMN if capped else regression.least_support,
+        min_support=_ROWS_PER_COLUMN if capped else least_support,
         support_per_column=_ROWS_PER_COLUMN * capped,
         has_intercept=regression.has_intercept,
         estimates_dispersion=regression.estimates_dispersion,

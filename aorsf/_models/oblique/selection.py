@@ -1,6 +1,5 @@
 """Variable selection by recursive elimination."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -17,6 +16,7 @@ from aorsf._core.tree.traverse import ALL_ROWS
 from aorsf._design import Training
 from aorsf._explain.importance import column_importance, ranking_kind
 from aorsf._models.oblique.growing import grow
+from aorsf._models.oblique.settings import default_mtry
 from aorsf._runtime.arguments import public, whole_number
 from aorsf._validation.folds import assign_training_folds, some_rows
 from aorsf._validation.out_of_bag import statistic
@@ -44,7 +44,7 @@ def _eliminate(
     start = replace(start, response=response, index=training.index)
     for size in sizes:
         columns = np.sort(columns[:size])
-        settings = replace(start.settings, mtry=math.ceil(math.sqrt(size)), **changes)
+        settings = replace(start.settings, mtry=default_mtry(start.control, size), **changes)
         design = training.design.of_columns(columns)
         subset = replace(training, design=design, x=training.x.take(columns, axis=1))
         fit = grow(replace(start, design=design, settings=settings, training=subset))

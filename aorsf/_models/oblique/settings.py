@@ -24,6 +24,21 @@ NO_P_VALUES = (
     'Use "negate" or "permute" importance instead.'
 )
 
+_USUAL = {
+    "n_split": 5,
+    "leaf_min_obs": 5,
+    "sample_with_replacement": True,
+    "sample_fraction": 0.632,
+}
+# What method="adaptive" has instead. Censored times say little, so their trees stay smooth and small.
+_ADAPTIVE = {
+    "n_split": 8,
+    "leaf_min_obs": 4,
+    "sample_with_replacement": False,
+    "sample_fraction": 0.8,
+}
+_ADAPTIVE_WITH_EVENTS = _USUAL | {"n_split": 1, "leaf_min_obs": 8}
+_ADAPTIVE_LOG_RANK = 9.0
 _LEAST_COUNTS = {
     "n_tree": 1,
     "n_split": 1,
@@ -45,14 +60,14 @@ class Settings:
     control: Any
     cause: Any
     n_tree: int
-    n_split: int
+    n_split: Any
     n_retry: int
     n_thread: int
     mtry: Any
-    sample_with_replacement: bool
-    sample_fraction: float
+    sample_with_replacement: Any
+    sample_fraction: Any
     leaf_min_events: int
-    leaf_min_obs: int
+    leaf_min_obs: Any
     split_rule: Any
     split_min_events: int
     split_min_obs: int
@@ -107,13 +122,17 @@ class Settings:
 def check(given: Settings) -> Settings:
     """Check what does not depend on the data, and fix the seed."""
     checked: dict[str, Any] = {}
+    derived = {*_USUAL, "mtry", "oobag_eval_every"}
+    values = {
+        name: one for name, one in vars(given).items() if one is not None or name not in derived
+    }
     for name, least in _LEAST_COUNTS.items():
-        if getattr(given, name) is not None or name not in ("mtry", "oobag_eval_every"):
-            checked[name] = whole_number(name, getattr(given, name), least)
-    for name in ("sample_with_replacement", "group_factors", "attach_data"):
-        checked[name] = flag(name, getattr(given, name))
-    for name in ("sample_fraction", "importance_max_pvalue"):
-        checked[name] = number(name, getattr(given, name), 0, 1, above=True)
+        if name in values:
+            checked[name] = whole_number(name, values[name], least)
+    for name in sorted(values.keys() & {"sample_with_replacement", "group_factors", "attach_data"}):
+        checked[name] = flag(name, values[name])
+    for name in sorted(values.keys() & {"sample_fraction", "importance_max_pvalue"}):
+        checked[name] = number(name, values[name], 0, 1, above=True)
     if given.control is not None and not isinstance(given.control, Control):
         raise TypeError(
             "control must come from orsf_control_survival(), orsf_control_classification() or "
@@ -126,13 +145,30 @@ def check(given: Settings) -> Settings:
     return replace(given, **checked, tree_seeds=seeds)
 
 
+def default_mtry(control: Control, n_columns: int) -> int:
+    return min(
+        math.ceil(math.sqrt(n_columns)) * (2 if control.method == "adaptive" else 1), n_columns
+    )
+
+
+def _with_defaults(given: Settings, control: Control, training: Training) -> Settings:
+    defaults: dict[str, Any] = _USUAL | {"mtry": default_mtry(control, training.x.shape[1])}
+    if control.method == "adaptive":
+        defaults |= _ADAPTIVE_WITH_EVENTS if control.kind.has_events else _ADAPTIVE
+        if control.kind.has_events and given.split_rule in (None, "logrank"):
+            defaults["split_min_stat"] = _ADAPTIVE_LOG_RANK
+    return replace(
+        given, **{name: one for name, one in defaults.items() if getattr(given, name) is None}
+    )
+
+
 def _resolve_sizes(given: Settings, training: Training, response: Response) -> dict[str, int]:
     n_rows, n_columns = training.x.shape
     limits = {"mtry": n_columns, "leaf_min_obs": n_rows // 2}
     if response.kind.has_events:
         limits["leaf_min_events"] = response.n_events // 2
     values = {name: getattr(given, name) for name in limits}
-    return clamp(values | {"mtry": given.mtry or math.ceil(math.sqrt(n_columns))}, limits)
+    return clamp(values, limits)
 
 
 def _resolve_split_rule(given: Settings, kind: OutcomeKind) -> dict[str, Any]:
@@ -176,6 +212,7 @@ def _resolve_out_of_bag(given: Settings, n_units: int, response: Response) -> di
 def resolve(given: Settings, training: Training, response: Response) -> Settings:
     """Derive every setting that was left at None, and check the rest against the data."""
     control = given.control or orsf_control(response.tree_type, max_iter=1)
+    given = _with_defaults(given, control, training)
     if given.importance == "anova" and not control.has_p_values:
         raise ValueError(NO_P_VALUES)
     # Every tree records its bag, and holds at least a seed and a root.
