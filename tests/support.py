@@ -11,6 +11,7 @@ import aorsf
 from aorsf._base.growing.growth import add_study_design, new_sample
 from aorsf._core.oblique.state import ObliqueNode
 from aorsf._core.tree.state import Bagging
+from aorsf._core.tree.trees import BY_LEVEL
 from aorsf._core.tree.workspace import new_node
 from aorsf._design.ordering import order_rows
 from aorsf._models.oblique import recipe as oblique_recipe
@@ -68,16 +69,41 @@ def in_bag(fit):
     return np.unpackbits(fit.in_bag, axis=1, count=fit.n_obs, bitorder="little").T > 0
 
 
-def walk_by_hand(trees, tree, x):
-    """Each row's leaf, one row and one node at a time."""
+def terms_by_hand(kind, keys, values, row):
+    """A split's term for each column that it reads."""
+    entries, terms = list(zip(keys.tolist(), values.tolist(), strict=True)), {}
+    if kind == BY_LEVEL:
+        (column, otherwise), code = entries[0], row[keys[0]]
+        return {column: code if np.isnan(code) else dict(entries[1:]).get(code, otherwise)}
+    while entries:
+        key, coef = entries.pop(0)
+        if key >= 0:
+            terms[key] = coef * row[key]
+            continue
+        (n_levels, if_missing), value = entries.pop(0), row[~key]
+        scores = dict(entries.pop(0) for _ in range(n_levels))
+        terms[~key] = if_missing if np.isnan(value) else coef * value + scores.get(value, 0)
+    return terms
+
+
+def walk_by_hand(trees, tree, x, negated=None):
+    """Each row's leaf, one row and one node at a time.
+
+    `negated(column, value)` says where a term changes sign.
+    """
     root, first = trees.first_node[tree], trees.first_entry[tree]
     leaves = []
     for row in x:
         number = 0
         while trees.child[root + number]:
             at = root + number
-            terms = slice(first + trees.start[at], first + trees.start[at] + trees.count[at])
-            number = trees.child[at] + (row[trees.key[terms]] @ trees.value[terms] > trees.cut[at])
+            run = slice(first + trees.start[at], first + trees.start[at] + trees.count[at])
+            terms = terms_by_hand(trees.kind[at], trees.key[run], trees.value[run], row)
+            total = sum(
+                -term if negated and negated(j, row[j]) else term for j, term in terms.items()
+            )
+            goes_right = total > trees.cut[at]
+            number = trees.missing[at] if np.isnan(total) else trees.child[at] + goes_right
         leaves.append(number)
     return np.array(leaves)
 
@@ -159,3 +185,67 @@ def donor_rows(fit, tree):
         other = (drawn >> 32) * (place + 1) >> 32
         donors[[place, other]] = donors[[other, place]]
     return rows, donors
+
+
+def tree_score(outcome, weights, rows, predicted):
+    weights = weights[rows]
+    if outcome.tree_type == "survival":
+        return brute_force_c(outcome.time[rows], outcome.status[rows], predicted[:, 0], weights)
+    if outcome.tree_type == "classification":
+        codes = outcome.codes[rows]
+        return np.mean([brute_force_auc(codes == k, predicted[:, k], weights) for k in set(codes)])
+    y = outcome.values[rows]
+    error = np.average((y - predicted[:, 0]) ** 2, weights=weights)
+    return 1 - error / np.cov(y, aweights=weights, ddof=0)
+
+
+def _perturbed_leaves(fit, tree, kind, column, level):
+    (rows, donors), values = donor_rows(fit, tree), fit.training.x[:, column]
+    x, known = fit.training.x[rows], ~np.isnan(values)
+    if kind == "permute":
+        moves = (level is None) | (values[rows] == level) | (values[donors] == level)
+        x[moves, column] = values[donors][moves]
+    elif fit.design.columns[column].levels:
+
+        def negated(j, code):
+            return j == column and not np.isnan(code) and level in (None, code)
+
+        return walk_by_hand(fit.trees, tree, x, negated)
+    else:
+        mean = np.average(values[known], weights=fit.training.weights[known])
+        x[:, column] = 2 * mean - values[rows]
+    return walk_by_hand(fit.trees, tree, x)
+
+
+def importance_by_hand(fit, kind, by_level=False):
+    """A plain loop over the trees, and over the columns or the levels of the factors."""
+    training, pred_type = fit.training, "risk_sum" if fit.tree_type == "survival" else None
+    x, outcome, weights = training.x, training.outcome, training.weights
+    by_tree = fit.predict(training.frame(), pred_type=pred_type, pred_aggregate=False)
+    by_tree = by_tree.reshape(len(x), len(fit.seeds), -1)
+    targets = {column.term: (j, None) for j, column in enumerate(fit.design.columns)}
+    if by_level:
+        targets = {
+            f"{column.name}_{level}": (j, k)
+            for j, column in enumerate(fit.design.columns)
+            for k, level in enumerate(column.levels or ())
+        }
+    drops = dict.fromkeys(targets, 0.0)
+    for tree in range(len(fit.seeds)):
+        value_of = dict(zip(walk_by_hand(fit.trees, tree, x), by_tree[:, tree], strict=True))
+        rows, donors = donor_rows(fit, tree)
+        assert sorted(rows) == sorted(donors) == list(np.flatnonzero(~in_bag(fit)[:, tree]))
+        baseline = tree_score(outcome, weights, rows, by_tree[rows, tree])
+        for name, target in targets.items():
+            predicted = [value_of[leaf] for leaf in _perturbed_leaves(fit, tree, kind, *target)]
+            drops[name] += baseline - tree_score(outcome, weights, rows, np.array(predicted))
+    return pd.Series(drops) / len(fit.seeds)
+
+
+def follow_table(nodes, row):
+    """The leaf that `fit.tree(i)`'s coefficients lead a row to."""
+    node = 0
+    while pd.notna(nodes.at[node, "left"]):
+        projection = sum(coef * row[name] for name, coef in nodes.at[node, "coefficients"].items())
+        node = nodes.at[node, "left" if projection <= nodes.at[node, "cut"] else "right"]
+    return node

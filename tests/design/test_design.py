@@ -69,13 +69,13 @@ def test_missing_values(small):
     new = pd.DataFrame({"a": [None, 5], "b": [None, 2], "g": [None, "w"]}, index=["p", "q"])
     x, index, complete = design.encode(new, "pass")
     assert (x.tolist(), list(index), list(complete)) == (
-        [[5, 1, 0, 0, 1]],
+        [[5, 1, 2]],
         ["p", "q"],
         [False, True],
     )
     assert list(design.encode(new, "omit").index) == ["q"]
-    assert design.encode(new[:1], "pass").x.shape == (0, 5)
-    assert design.encode(new, "impute_meanmode").x[0].tolist() == [4.5, 0, 1, 0, 0]
+    assert design.encode(new[:1], "pass").x.shape == (0, 3)
+    assert design.encode(new, "impute_meanmode").x[0].tolist() == [4.5, 2, 0]
     with pytest.raises(ValueError, match=r"na_action must be.*Did you mean 'omit'"):
         design.encode(new, "na.omit")
     with pytest.raises(ValueError, match="not seen in training: 9"):
@@ -93,7 +93,7 @@ def test_a_grid_equals_editing_the_columns(pbc):
     grid = pd.DataFrame({"bili": [1.0, 2.0], "edema": [0.5, 1.0]})
     positions, values = design.encode_grid(grid)
     names = [design.columns[position].name for position in positions]
-    assert names == ["edema_0.5", "edema_1", "bili", "log(bili)"]
+    assert names == ["edema", "bili", "log(bili)"]
     assert_array_equal(values, design.encode(pbc[:2].assign(**grid)).x[:, positions])
     with pytest.raises(ValueError, match=r"no predictor 'bil'.*'bili'"):
         design.encode_grid({"bil": [1]})

@@ -14,6 +14,10 @@ CLEAN = ["é x", "b", "é x", "a", "b", "a"]
 MESSY = [unicodedata.normalize("NFD", "é  x"), " b", "é\xa0x", "\ufeffa", "b\t", "\uff41"]
 
 
+def count_values(training):
+    return [len(set(column)) for column in training.x.T]
+
+
 def with_column(values, dtype=object):
     column = pd.Series(np.resize(np.array(values, object), 240)).astype(dtype)
     return pd.DataFrame({"y": np.arange(240), "a": np.arange(240) % 7, "x": column})
@@ -53,7 +57,7 @@ def test_a_model_saved_with_unclean_levels_still_predicts(small):
     variable = design.variables[0]._replace(levels=old, fill="a")
     design = replace(design, variables=(variable,), atom_levels=(old,))
     coded = design.encode({"g": [*old, "b", " b"]}).x
-    assert_array_equal(coded, np.eye(4)[[0, 1, 2, 3, 3, 3], 1:])
+    assert_array_equal(coded[:, 0], [0, 1, 2, 3, 3, 3])
 
 
 @text_or_category
@@ -75,9 +79,9 @@ def test_spelling_out_both_cases_says_that_they_are_meant():
 def test_predictors_that_differ_in_case_get_one_warning(dtype):
     data = with_column(["AA", "Aa", "aa"], dtype).assign(z=["m", "M"] * 120)
     with pytest.warns(UserWarning, match="'x' has 'AA', 'Aa', 'aa'; 'z' has 'M', 'm'") as caught:
-        assert prepare(data, "y ~ x + z").x.shape[1] == 3
+        assert count_values(prepare(data, "y ~ x + z")) == [3, 2]
     assert len(caught) == 1
-    assert prepare(data, "y ~ factor(x)").x.shape[1] == 2
+    assert count_values(prepare(data, "y ~ factor(x)")) == [3]
 
 
 @text_or_category
@@ -98,7 +102,7 @@ def test_measurements_and_identifiers_are_no_factors(dtype, formula, values, mes
     data = with_column(values, dtype)
     with pytest.raises(ValueError, match=message):
         prepare(data, formula)
-    assert prepare(data, "y ~ factor(x)").x.shape[1] == len(set(values)) - 1
+    assert count_values(prepare(data, "y ~ factor(x)")) == [len(set(values))]
 
 
 @text_or_category
@@ -118,15 +122,15 @@ def test_codes_doses_and_bands_are_factors(dtype, values):
 
 @pytest.mark.parametrize("codes", [range(80), list(map(str, range(80)))])
 def test_categories_may_be_many_whole_numbers(codes):
-    assert prepare(with_column(codes, "category"), "y ~ x").x.shape[1] == 79
+    assert len(prepare(with_column(codes, "category"), "y ~ x").design.columns[0].levels) == 80
 
 
 def test_row_numbers_must_be_named(small):
     data = small.reset_index(names="Unnamed: 0")
     with pytest.raises(ValueError, match="row numbers"):
         prepare(data, "y ~ .")
-    assert prepare(data, "y ~ . - `Unnamed: 0`").x.shape[1] == 4
-    assert prepare(data, "y ~ . + `Unnamed: 0`").x.shape[1] == 5
+    assert prepare(data, "y ~ . - `Unnamed: 0`").x.shape[1] == 3
+    assert prepare(data, "y ~ . + `Unnamed: 0`").x.shape[1] == 4
 
 
 @pytest.mark.parametrize(

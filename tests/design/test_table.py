@@ -17,7 +17,7 @@ def test_every_text_dtype_is_one_factor(small, assert_same, dtype):
     training = prepare(small.astype({"g": dtype}), "y ~ .")
     assert_same(training, prepare(small, "y ~ ."))
     assert training.design.variables[2].levels == ("u", "v", "w")
-    assert training.x[:, 2:].T.tolist() == [[1, 0, 0, 0, 1, 0], [0, 0, 1, 0, 0, 0]]
+    assert training.x[:, 2:].T.tolist() == [[1, 0, 2, 0, 1, 0]]
     gappy = small.assign(g=small.g.astype(dtype).mask(small.index == 0))
     assert prepare(gappy, "y ~ g", na_action="impute_meanmode").frame().g[0] == "u"
 
@@ -29,8 +29,9 @@ def test_arrow_dictionaries_are_factors(small):
 
 def test_declared_order_holds_and_unused_levels_are_ignored(small):
     small["g"] = pd.Categorical(small.g, ["x", "w", "v", "u"])
-    columns = prepare(small, "y ~ g").design.columns
-    assert [c[:4] for c in columns] == [("g_v", "g", ("g",), True), ("g_u", "g", ("g",), True)]
+    whole, _, *crossed = prepare(small, "y ~ g * a").design.columns
+    assert (*whole[:4], whole.levels) == ("g", "g", ("g",), False, ("w", "v", "u"))
+    assert [column.name for column in crossed] == ["g_v:a", "g_u:a"]
     small["g"] = small.g.cat.as_ordered()
     assert prepare(small, "y ~ g").x.ravel().tolist() == [2, 3, 1, 3, 2, 3]
 
@@ -81,7 +82,7 @@ def test_unusable_columns(column, error, message, na_action):
 
 def test_a_few_numerals_and_many_words_are_factors():
     data = {"y": range(240), "g": [f"g{k % 80}" for k in range(240)], "e": ["0", "0.5", "1"] * 80}
-    assert prepare(data, "y ~ .").x.sum(axis=0).tolist() == [3] * 79 + [80, 80]
+    assert [len(column.levels) for column in prepare(data, "y ~ .").design.columns] == [80, 3]
 
 
 def test_constant_and_duplicated_columns_stay(small):

@@ -15,10 +15,12 @@ def declared(small):
 
 @pytest.mark.parametrize("term", ["g", "factor(g)", "as.factor(g)"])
 def test_dummies_take_their_training_frequencies(declared, term):
-    design = prepare(declared, f"y ~ {term}", weights=[1, 1, 5, 1, 1, 1]).design
-    neutral = [0.2, 0.5]
-    assert_allclose(design.encode(NEW).x, [neutral, [0, 0], neutral, [0, 1], neutral])
-    assert_allclose(design.encode(NEW[:1]).x, [neutral])
+    design = prepare(declared, f"y ~ a + {term}:a", weights=[1, 1, 5, 1, 1, 1]).design
+    neutral, new = [1, 0.2, 0.5], NEW.assign(a=1)
+    assert_allclose(design.encode(new).x, [neutral, [1, 0, 0], neutral, [1, 0, 1], neutral])
+    assert_allclose(design.encode(new[:1]).x, [neutral])
+    two_levels = prepare(declared[declared.g != "w"], f"y ~ {term}").design
+    assert_allclose(two_levels.encode(NEW).x[:, 0], [0.4, 0, 0.4, 0.4, 0.4])
 
 
 def test_a_whole_factor_gets_the_code_past_its_levels_beside_neutral_dummies(declared):
@@ -45,10 +47,10 @@ def test_an_ordered_level_lies_between_its_neighbours(declared, term, expected):
 
 
 def test_gaps_beside_an_unused_level(declared):
-    design, new = prepare(declared, "y ~ g").design, {"g": ["z", None]}
-    assert_allclose(design.encode(new, "impute_meanmode").x, [[2 / 6, 1 / 6], [0, 0]])
-    whole = prepare(declared, "y ~ g", style=Style(is_linear=False)).design
-    assert_allclose(whole.encode(new, "route").x, [[3], [np.nan]])
+    design, new = prepare(declared, "y ~ g * a").design, {"g": ["z", None], "a": [1, 1]}
+    unused = [3, 1, 2 / 6, 1 / 6]
+    assert_allclose(design.encode(new, "impute_meanmode").x, [unused, [0, 1, 0, 0]])
+    assert_allclose(design.encode(new, "route").x, [unused, [np.nan, 1, np.nan, np.nan]])
 
 
 def test_only_the_training_data_can_declare_a_level(declared):

@@ -12,44 +12,10 @@ from tests.support import (
     TASKS,
     brute_force_auc,
     brute_force_c,
-    donor_rows,
     fit_task,
-    in_bag,
+    importance_by_hand,
     simulate,
-    walk_by_hand,
 )
-
-
-def tree_score(outcome, weights, rows, predicted):
-    weights = weights[rows]
-    if outcome.tree_type == "survival":
-        return brute_force_c(outcome.time[rows], outcome.status[rows], predicted[:, 0], weights)
-    if outcome.tree_type == "classification":
-        codes = outcome.codes[rows]
-        return np.mean([brute_force_auc(codes == k, predicted[:, k], weights) for k in set(codes)])
-    y = outcome.values[rows]
-    error = np.average((y - predicted[:, 0]) ** 2, weights=weights)
-    return 1 - error / np.cov(y, aweights=weights, ddof=0)
-
-
-def plain_loop(fit, kind):
-    training, pred_type = fit.training, "risk_sum" if fit.tree_type == "survival" else None
-    x, weights, drops = training.x, training.weights, np.zeros(training.x.shape[1])
-    by_tree = fit.predict(pred_type=pred_type, pred_aggregate=False).reshape(len(x), fit.n_tree, -1)
-    for tree in range(fit.n_tree):
-        value_of = dict(zip(walk_by_hand(fit.trees, tree, x), by_tree[:, tree], strict=True))
-        rows, donors = donor_rows(fit, tree)
-        assert sorted(rows) == sorted(donors) == list(np.flatnonzero(~in_bag(fit)[:, tree]))
-        baseline = tree_score(training.outcome, weights, rows, by_tree[rows, tree])
-        for column, values in enumerate(x.T):
-            changed = x[rows]
-            mirrored = 2 * np.average(values, weights=weights) - values[rows]
-            changed[:, column] = mirrored if kind == "negate" else values[donors]
-            predicted = np.array(
-                [value_of[leaf] for leaf in walk_by_hand(fit.trees, tree, changed)]
-            )
-            drops[column] += baseline - tree_score(training.outcome, weights, rows, predicted)
-    return pd.Series(drops / fit.n_tree, [column.name for column in fit.design.columns])
 
 
 @pytest.mark.parametrize("name", TASKS)
@@ -57,8 +23,9 @@ def plain_loop(fit, kind):
 def test_equals_a_plain_loop_over_the_trees(name, kind):
     weights = np.random.default_rng(1).uniform(0.5, 2, 276 if name == "survival" else 333)
     fit = fit_task(name, n_tree=3, weights=weights)
-    expected = plain_loop(fit, kind)
-    assert_allclose(fit.orsf_vi(False, kind)[expected.index], expected, atol=1e-12)
+    for by_level in (False, True):
+        expected = importance_by_hand(fit, kind, by_level)
+        assert_allclose(fit.orsf_vi(not by_level, kind)[expected.index], expected, atol=1e-12)
     during = fit_task(name, n_tree=3, weights=weights, importance=kind)
     assert during.importance.equals(fit.orsf_vi(importance=kind))
     assert during.orsf_vi_anova().equals(fit.importance)
@@ -81,12 +48,12 @@ def test_a_users_statistic(name):
         fit.orsf_vi_negate(oobag_fun=lambda *arrays: 1 / 0)
 
 
-def test_a_factor_gets_its_columns_mean_by_frequency():
-    fit, counts = fit_task("survival"), aorsf.pbc_orsf.edema.value_counts()
-    by_column = fit.orsf_vi_anova(group_factors=False)[["edema_0.5", "edema_1"]]
-    assert fit.importance["edema"] == pytest.approx(
-        np.average(by_column, weights=counts[["0.5", "1"]])
-    )
+def test_a_term_of_dummies_gets_their_mean_by_frequency():
+    data = aorsf.penguins
+    fit = orsf(data, "body_mass_g ~ sex:species + year", n_tree=25, tree_seeds=1)
+    counts = ("sex_" + data.sex.astype(str) + ":species_" + data.species.astype(str)).value_counts()
+    by_column = fit.orsf_vi_anova(group_factors=False)[counts.index]
+    assert fit.importance["sex:species"] == pytest.approx(np.average(by_column, weights=counts))
 
 
 def test_negation_ignores_the_reference_level():
@@ -109,6 +76,14 @@ def test_agrees_with_r(key, kind):
     ours = orsf(
         data, R_AORSF[key]["formula"], n_tree=2000, tree_seeds=1, importance=kind
     ).importance
+    if (key, kind) == ("penguins_bill_length", "permute"):
+        # R shuffles one dummy at a time, which understates the factor that matters most here.
+        assert 2 < ours["species"] / expected["species"] < 2.7
+        # That factor also takes over some of what the numbers get, so only their pattern agrees.
+        numbers = data.columns.intersection(expected.index).difference(["species", "island", "sex"])
+        assert ours[numbers].corr(expected[numbers]) >= 0.99
+        assert 0.65 < ours[numbers].mean() / expected[numbers].mean() < 0.85
+        return
     assert ours[expected.index].corr(expected) >= 0.95
     assert ours[expected.index].mean() == pytest.approx(expected.mean(), rel=0.15)
     assert ours[expected.index].std() == pytest.approx(expected.std(), rel=0.15)

@@ -4,15 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from aorsf import gbm, orsf, pbc_orsf, penguins, rpart
-from tests.support import TASKS, fit_task, task
-
-
-def follow(nodes, row):
-    node = 0
-    while pd.notna(nodes.at[node, "left"]):
-        projection = sum(coef * row[name] for name, coef in nodes.at[node, "coefficients"].items())
-        node = nodes.at[node, "left" if projection <= nodes.at[node, "cut"] else "right"]
-    return node
+from tests.support import TASKS, fit_task, follow_table, task
 
 
 @pytest.mark.parametrize("name", TASKS)
@@ -21,7 +13,7 @@ def test_following_the_table_by_hand_reaches_the_predicted_leaf(name):
     if "stage" in data:
         data = data.assign(stage=data.stage.cat.codes + 1)
     rows, nodes = pd.get_dummies(data, dtype=float).to_dict("records"), fit.tree(2)
-    leaves = [follow(nodes, row) for row in rows]
+    leaves = [follow_table(nodes, row) for row in rows]
     assert leaves == fit.predict(pred_type="leaf")[2].tolist()
     shown = nodes.filter(regex="prob_" if fit.class_levels else "prediction").loc[leaves]
     assert_allclose(shown, fit.predict(pred_aggregate=False)[:, 2].reshape(len(data), -1))
@@ -41,7 +33,9 @@ def test_rounding_decides_no_row_of_discrete_data():
     leaves = fit.predict(pred_type="leaf")
     for tree in range(20):
         nodes = fit.tree(tree)
-        assert [follow(nodes, row) for row in data.to_dict("records")] == leaves[tree].tolist()
+        assert [follow_table(nodes, row) for row in data.to_dict("records")] == leaves[
+            tree
+        ].tolist()
 
 
 def test_axis_and_factor_rules_read_plainly():

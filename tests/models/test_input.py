@@ -109,10 +109,10 @@ def test_a_comparison_in_the_outcome_is_evaluated():
 
 
 def test_settings_beyond_the_data_are_clamped_with_one_warning():
-    with pytest.warns(UserWarning, match="mtry from 99 to 18") as caught:
+    with pytest.warns(UserWarning, match="mtry from 99 to 17") as caught:
         fit = fit_task("survival", mtry=99, leaf_min_obs=999, leaf_min_events=999, no_fit=True)
     assert [warning.filename.endswith("support.py") for warning in caught] == [True]
-    assert (fit.mtry, fit.settings.leaf_min_obs, fit.settings.leaf_min_events) == (18, 138, 55)
+    assert (fit.mtry, fit.settings.leaf_min_obs, fit.settings.leaf_min_events) == (17, 138, 55)
 
 
 def test_all_rows_in_every_tree():

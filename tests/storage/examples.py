@@ -35,6 +35,9 @@ def rows(n=60):
             "cause": k * 7 // 3 % 3,
             "id": k // 2,
             "holed": np.where(k % 7 == 3, np.nan, a + k % 3),
+            "site": pd.Categorical.from_codes(
+                np.where(k % 11 == 5, -1, k * 7 % 12), [*"abcdefghijkl"]
+            ),
         },
         pd.Index([f"person{i}" for i in k], name="who"),
     )
@@ -69,6 +72,8 @@ _MAKERS = {
     "oblique_untrained": lambda: _orsf("Surv(time, dead) ~ a + b + g", no_fit=True),
     "oblique_combined": lambda: aorsf.combine(*(_orsf("y ~ a + g", tree_seeds=k) for k in (1, 2))),
     "oblique_tuned": lambda: replace(_orsf("y ~ a + b + g"), tuning=_TUNING),
+    "oblique_routed": lambda: _orsf("y ~ holed + b + site + g", na_action="route", mtry=3),
+    "forest_routed": lambda: _forest("kind ~ holed + b + site", na_action="route"),
     "forest_classes": lambda: _forest(
         "kind ~ a + b + g", importance=True, sampsize=[9, 9, 9], cutoff=[0.2, 0.4, 0.4], **_TEST
     ),

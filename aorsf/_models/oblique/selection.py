@@ -105,7 +105,7 @@ def orsf_vs(
         A fitted forest. Its importance ranks the columns, or negation if it has none, and its
         first horizon is scored. `mtry` is reset at each step.
     n_predictor_min : int
-        The number of columns to stop at. A factor has a column for each level but the first.
+        The number of columns to stop at. A factor is one; `poly` or an interaction has several.
     n_predictor_drop : int
         How many to drop at a time.
     cv_folds : int
@@ -126,7 +126,7 @@ def orsf_vs(
     >>> from aorsf import orsf, penguins
     >>> fit = orsf(penguins, "species ~ .", n_tree=50)
     >>> fit.orsf_vs(n_predictor_min=5)["n_predictors"].tolist()
-    [5, 6, 7, 8]
+    [5, 6, 7]
     """
     require_family(fit, "orsf", "a forest")
     bags_of(fit, "orsf_vs()")

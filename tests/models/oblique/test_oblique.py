@@ -116,7 +116,8 @@ def test_every_node_respects_its_limits(pbc, seed):
     limits = {"leaf_min_obs": 4 + seed, "leaf_min_events": 1 + seed, "split_min_obs": 25}
     fit = orsf(pbc, PBC, n_tree=10, tree_seeds=seed, sample_with_replacement=False, **limits)
     assert fit.trees.size[fit.trees.child > 0].min() >= 25
-    assert fit.trees.count[fit.trees.child > 0].max() == fit.mtry
+    splits = pd.concat([fit.tree(i) for i in range(10)])["coefficients"].dropna()
+    assert max(len({name.split("_")[0] for name in split}) for split in splits) == fit.mtry
     leaves, bagged = fit.predict(pred_type="leaf"), in_bag(fit)
     for tree in range(10):
         counts = pbc.status[bagged[:, tree]].groupby(leaves[tree]).agg(["size", "sum"])

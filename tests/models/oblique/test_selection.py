@@ -21,7 +21,7 @@ def test_the_path_ends_at_the_true_variables(tree_type):
 
 def test_dropping_several_columns_at_a_time():
     path = fit_task("survival", importance="none").orsf_vs(n_predictor_drop=4, cv_folds=0)
-    assert path["n_predictors"].tolist() == [3, 6, 10, 14, 18]
+    assert path["n_predictors"].tolist() == [3, 5, 9, 13, 17]
     assert path["stat_value_cv"].isna().all()
     kept, dropped = path["predictors_included"], path["predictor_dropped"]
     assert all(set(kept[k + 1]) - set(dropped[k + 1]) == set(kept[k]) for k in range(4))
