@@ -12,9 +12,10 @@ from aorsf._base.response import Response
 from aorsf._core.jit import Bytes, Floats, Longs
 from aorsf._core.tree.trees import Trees, count_trees, first_trees
 from aorsf._design import Design, Training
+from aorsf._design.design import OR_ROUTE, ROUTE
 from aorsf._design.outcome import Outcome
 from aorsf._design.training import Style
-from aorsf._runtime.arguments import whole_number
+from aorsf._runtime.arguments import choice, whole_number
 from aorsf._runtime.threads import Workers
 from aorsf._scoring.scorer import Scorer
 from aorsf._scoring.ties import Cells
@@ -93,6 +94,21 @@ class Model:
     def na_actions(self) -> tuple[str, ...]:
         """Those that prediction can use."""
         return self.style.na_actions
+
+    @property
+    def offer_of_route(self) -> str:
+        """The end of the message that refuses new rows with gaps."""
+        if ROUTE in self.na_actions:
+            return OR_ROUTE
+        return f", or refit with na_action={ROUTE!r}" * self.style.routes_missing
+
+    def checked_na_action(self, na_action: Any, *others: str) -> str:
+        if isinstance(na_action, str) and na_action == ROUTE and ROUTE not in self.na_actions:
+            raise ValueError(
+                'Only a forest fitted with na_action="route", by orsf() or random_forest(), '
+                "can route missing values."
+            )
+        return choice("na_action", na_action, (*self.na_actions, *others))
 
     @property
     def kind(self) -> OutcomeKind:

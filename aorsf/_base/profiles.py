@@ -74,6 +74,7 @@ def centre_and_spread(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
     low, high = np.sort(x, axis=0)[[n_known // 20, n_known - 1 - n_known // 20], columns]
     reach = np.where(high > low, _WILD * (high - low), np.inf)
     tame = weights[:, None] * ((x >= low - reach) & (x <= high + reach))
+    tame[:, n_known == 0] = 1.0  # As in a fold, or in a product whose parts are never both known.
     x = np.nan_to_num(x)
     centre = np.average(x, axis=0, weights=tame)
     spread = np.sqrt(np.average((x - centre) ** 2, axis=0, weights=tame))

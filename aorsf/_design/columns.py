@@ -1,7 +1,7 @@
 """Lay out the columns of the design matrix, and fill them."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from itertools import product
 from typing import Any, NamedTuple
@@ -195,9 +195,14 @@ def build_matrix(
     return x
 
 
-def level_name(column: CodedColumn, level: Any, taken: Collection[Any]) -> str:
-    """Name one level of a whole factor, as its dummy would be named."""
-    name = f"{column.name}_{level}"
-    while name in taken:
-        name += "_"
-    return name
+def level_names(columns: Sequence[CodedColumn]) -> list[list[str]]:
+    """Name each level of each whole factor as its dummy would be named, and no two alike."""
+    taken = {column.name for column in columns}
+
+    def claim(name: str) -> str:
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        return name
+
+    return [[claim(f"{one.name}_{level}") for level in one.levels or ()] for one in columns]

@@ -30,6 +30,7 @@ from aorsf._design.variables import Variable
 from aorsf._runtime.arguments import choice, listing, nearest
 
 ROUTE = "route"  # the na_action of models whose trees have a way for missing values
+OR_ROUTE = f", or to {ROUTE!r}"
 
 
 class Encoded(NamedTuple):
@@ -59,8 +60,8 @@ class Design:
     def formula(self) -> str:
         return self.parsed.text
 
-    def encode(self, new_data: Any, na_action: str = "fail") -> Encoded:
-        """Code the predictors of new rows."""
+    def encode(self, new_data: Any, na_action: str = "fail", or_else: str = "") -> Encoded:
+        """Code the predictors of new rows. `or_else` adds the model's own remedy for gaps."""
         choice("na_action", na_action, ("fail", "omit", "pass", "impute_meanmode", ROUTE))
         table = Table(new_data, "new_data")
         is_unnamed = isinstance(new_data, np.ndarray | list) and np.ndim(new_data) == 2
@@ -82,7 +83,7 @@ class Design:
         elif missing := self._missing(self.parsed.atoms, vectors):
             if na_action == "fail":
                 remedy = "set na_action to 'omit' or 'impute_meanmode' (or in predict to 'pass')"
-                raise missing_error(missing, remedy)
+                raise missing_error(missing, remedy + or_else)
             complete = complete_rows(missing)
             vectors = {name: vector.rows(complete) for name, vector in vectors.items()}
         x = self._matrix(self.conform(vectors, () if na_action == ROUTE else gaps), self.columns)

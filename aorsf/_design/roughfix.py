@@ -10,6 +10,7 @@ from aorsf._design.data.table import Table, as_frame, read_array
 from aorsf._design.data.vector import with_clean_levels
 from aorsf._design.data.weights import weight_column
 from aorsf._design.formula.reading import read_formula
+from aorsf._design.formula.syntax import walk
 from aorsf._design.training import Style, Training, prepare
 from aorsf._runtime.arguments import public
 
@@ -101,6 +102,11 @@ def prepare_for_forest(
     reserved = weight_column(weights) + weight_column(groups)
     parsed = read_formula(formula, table.names, reserved)
     table.require(parsed.all_names)
+    if any(node.args and node.value == "is.na" for atom in parsed.atoms for node in walk(atom)):
+        raise ValueError(
+            "is.na() would find nothing, because na_roughfix fills the gaps before the formula "
+            "sees them. Use na_action='impute_meanmode'."
+        )
     # A made-up outcome, weight or subject would be no rough fix, so those gaps stay.
     for name in table.positions.keys() & {*parsed.outcome_names, *reserved}:
         filled[table.label(name)] = table.array(name)

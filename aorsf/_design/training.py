@@ -23,7 +23,7 @@ from aorsf._design.data.subjects import Subjects, check_intervals, read_subjects
 from aorsf._design.data.table import Table, read_array
 from aorsf._design.data.vector import Vector, with_clean_levels
 from aorsf._design.data.weights import column_or_array, read_weights, weight_column
-from aorsf._design.design import ROUTE, Design, sum_offsets
+from aorsf._design.design import OR_ROUTE, ROUTE, Design, sum_offsets
 from aorsf._design.formula.evaluation import evaluate, note_declared_levels
 from aorsf._design.formula.functions import State
 from aorsf._design.formula.reading import (
@@ -331,6 +331,11 @@ def _gap_fills(x: np.ndarray, columns: tuple[CodedColumn, ...], weights: np.ndar
     return np.where([column.levels is None for column in columns], means, np.nan)
 
 
+def _keep_the_rows(style: Style, na_action: str) -> str:
+    or_route = OR_ROUTE * (style.routes_missing and na_action != ROUTE)
+    return f"no row is complete, so set na_action to 'impute_meanmode'{or_route}"
+
+
 def _select_rows(
     table: Table,
     formula: Formula,
@@ -362,7 +367,7 @@ def _select_rows(
             unusable[""] = np.all([missing[name] for name in formula.predictor_names], axis=0)
         complete = complete_rows(unusable) if unusable else np.ones(kept.sum(), dtype=bool)
         if not complete.any():
-            raise missing_error(missing, "no row is complete, so use na_action='impute_meanmode'")
+            raise missing_error(missing, _keep_the_rows(style, na_action))
         kept[np.flatnonzero(kept)] = complete
         vectors = {name: vector.rows(complete) for name, vector in vectors.items()}
         missing = find_missing(vectors)

@@ -37,7 +37,8 @@ def _same(first: Any, second: Any) -> bool:
     if isinstance(first, pd.Index):
         return first.equals(second)
     if isinstance(first, np.ndarray) or isinstance(second, np.ndarray | pd.Index):
-        return np.array_equal(first, second)
+        are_floats = all(np.asarray(one).dtype.kind == "f" for one in (first, second))
+        return np.array_equal(first, second, equal_nan=are_floats)
     return bool(first == second)
 
 

@@ -14,7 +14,7 @@ from aorsf._core.tree.traverse import ALL_ROWS, OUT_OF_BAG
 from aorsf._design import ROUTE, as_days, as_frame
 from aorsf._explain.grid import Population, Reduction, predict_on_grids, summarise
 from aorsf._explain.pred_spec import every_combination, read_spec
-from aorsf._runtime.arguments import check_memory, choice, flag, number
+from aorsf._runtime.arguments import check_memory, flag, number
 
 _LABELS = ("class", "leaf")
 
@@ -32,8 +32,10 @@ def new_rows(fit: Model, new_data: Any, na_action: str | None) -> Population:
     na_action = (
         fit.na_action if na_action is None and fit.na_action == ROUTE else na_action or "fail"
     )
-    choice("na_action", na_action, fit.na_actions)
-    rows = fit.design.encode(new_data, "pass" if na_action == "omit" else na_action)
+    fit.checked_na_action(na_action)
+    rows = fit.design.encode(
+        new_data, "pass" if na_action == "omit" else na_action, fit.offer_of_route
+    )
     if len(rows.x) == 0:
         raise ValueError("new_data has no complete rows to predict.")
     kept = slice(None) if rows.complete is None else rows.complete

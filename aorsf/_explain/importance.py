@@ -1,5 +1,6 @@
 """Variable importance by ANOVA, negation or permutation."""
 
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from aorsf._base.forest import Forest
 from aorsf._base.growing.axis import count_levels
 from aorsf._base.model import for_call, trees_of
 from aorsf._core.jit import Floats
-from aorsf._design.columns import level_name
+from aorsf._design.columns import level_names
 from aorsf._explain.perturbation import mean_drops
 from aorsf._runtime.arguments import choice, flag, public
 from aorsf._scoring.scorer import StatFunction, check_function
@@ -30,10 +31,9 @@ def _level_importance(fit: Forest, kind: str, function: StatFunction | None) -> 
     if kind == "anova":
         return fit.anova_by_level()
     seeds, n_levels = fit.seeds if kind == "permute" else None, count_levels(fit.design)
+    workers, scoring = fit.workers.quiet, fit.kind.tree_score
     drops = [
-        mean_drops(fit, seeds, fit.workers.quiet, fit.kind.tree_score, function, level=level)[0][
-            :, 0
-        ]
+        mean_drops(fit, seeds, workers, scoring, function, level=level)[0][:, 0]
         for level in range(n_levels.max())
     ]
     return np.transpose(drops)[np.arange(n_levels.max()) < n_levels[:, None]]
@@ -114,15 +114,12 @@ def orsf_vi(
     by_column = column_importance(fit, kind, oobag_fun or fit.oobag_fun)
     if flag("group_factors", group_factors):
         return ranked(fit, by_column, kind)
-    by_name = dict(zip([column.name for column in fit.design.columns], by_column, strict=True))
-    factors = [column for column in fit.design.columns if column.levels and fit.style.is_linear]
-    if factors:
-        values = iter(_level_importance(fit, kind, oobag_fun or fit.oobag_fun))
-        for column in factors:
-            del by_name[column.name]
-            for level in column.levels or ():
-                by_name[level_name(column, level, by_name)] = next(values)
-    return _largest_first(list(by_name), np.array([*by_name.values()]), kind)
+    names = [column.name for column in fit.design.columns]
+    if not (fit.style.is_linear and (is_factor := count_levels(fit.design) > 0).any()):
+        return _largest_first(names, by_column, kind)
+    names = [*compress(names, ~is_factor), *chain(*level_names(fit.design.columns))]
+    by_level = _level_importance(fit, kind, oobag_fun or fit.oobag_fun)
+    return _largest_first(names, np.append(by_column[~is_factor], by_level), kind)
 
 
 @public
@@ -160,6 +157,7 @@ def orsf_vi_negate(
 ) -> pd.Series:
     """Give the trees' mean loss of out-of-bag score when a variable is mirrored about its mean.
 
+    A factor's levels have their scores negated, and gaps stay as they are.
     `orsf_vi` describes the arguments.
 
     Examples

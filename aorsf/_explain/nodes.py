@@ -10,6 +10,7 @@ from aorsf._base.predicting.readout import Readout, choose_readout
 from aorsf._base.response import Response
 from aorsf._core.jit import Floats
 from aorsf._core.tree.trees import count_trees
+from aorsf._design.columns import level_names
 from aorsf._explain.rules import Rule, read_rule
 from aorsf._runtime.arguments import public, whole_number
 
@@ -17,6 +18,7 @@ from aorsf._runtime.arguments import public, whole_number
 class _Tree:
     def __init__(self, fit: Model, number: int) -> None:
         trees, self.design = trees_of(fit), fit.design
+        self.levels = level_names(fit.design.columns)
         nodes = slice(*trees.first_node[number : number + 2])
         self.child, self.missing, self.kind, self.start, self.count, self.cut, self.size = (
             getattr(trees, name)[nodes]
@@ -35,7 +37,9 @@ class _Tree:
         return self.key[run], self.value[run]
 
     def rule(self, node: int) -> Rule:
-        return read_rule(self.design, self.kind[node], *self.entries(node), self.cut[node])
+        return read_rule(
+            self.design, self.kind[node], *self.entries(node), self.cut[node], self.levels
+        )
 
     def chain(self, node: int) -> list[int]:
         """List a split and then its surrogates."""
@@ -124,8 +128,9 @@ def tree(fit: Model, i: int = 0, pred_horizon: Any = None, *, cause: Any = None)
     """Show one tree's nodes.
 
     A row goes left when the sum of its values times the ``coefficients`` is at most ``cut``.
-    Values are in the variables' own units: a factor's column, such as ``sex_f``, is 0 or 1, and
-    an ordered factor counts its levels from 1. A split on one factor sends ``levels_left`` left.
+    Values are in the variables' own units: a factor's level, such as ``sex_f``, is 0 or 1, and
+    an ordered factor counts its levels from 1. A missing value counts as 0, and makes
+    ``is.na(name)`` 1. An axis split on one factor sends ``levels_left`` left.
 
     Parameters
     ----------
@@ -145,8 +150,8 @@ def tree(fit: Model, i: int = 0, pred_horizon: Any = None, *, cause: Any = None)
         ``parent``, ``left``, ``right``, ``depth``, ``split`` (the rule, rounded for reading),
         ``coefficients``, ``cut``, ``levels_left``, ``size`` (in-bag weight), ``prediction`` and,
         for classes, each ``prob_<class>``. A split's prediction is its leaves' mean, weighted by
-        size; a `gbm` predicts steps on the link scale. In `rpart` and `gbm`, ``missing`` is the
-        child for a row that neither the split nor any of its ``surrogates`` can place.
+        size; a `gbm` predicts steps on the link scale. Where axis splits route gaps,
+        ``missing`` is the child for a row that neither the split nor its ``surrogates`` can place.
 
     Examples
     --------

@@ -1,5 +1,7 @@
 """A split, in words."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +9,8 @@ import numpy as np
 from aorsf._core.jit import Floats, Ints
 from aorsf._core.tree.trees import BY_LEVEL, MIXED
 from aorsf._design import Design
-from aorsf._design.columns import level_name
+
+_Names = Sequence[Sequence[str]]
 
 
 class Rule(NamedTuple):
@@ -19,8 +22,10 @@ class Rule(NamedTuple):
     levels: tuple[list[Any], list[Any]] | None = None
 
     def text(self, is_strict: bool) -> str:
-        if self.levels is not None:
+        if self.levels is not None and self.levels[0]:
             return f"{self.name} in {{{', '.join(map(str, self.levels[0]))}}}"
+        if self.levels is not None or np.isinf(self.cut):  # One side has only the missing rows.
+            return f"{'!' if self.cut > 0 else ''}is.na({self.name})"
         coefficients = self.coefficients or {}
         if len(coefficients) == 1 and (coef := coefficients[self.name]) != 0:
             operator = ">=" if coef < 0 else "<" if is_strict else "<="
@@ -38,23 +43,29 @@ class Rule(NamedTuple):
         return float(bound / coef) + 0.0  # Adding zero clears a negative zero.
 
 
-def _mixed_terms(design: Design, keys: Ints, values: Floats) -> dict[Any, float]:
+def _mixed_terms(design: Design, levels: _Names, keys: Ints, values: Floats) -> dict[Any, float]:
     """Write levels and gaps as 0/1 columns. A missing number itself counts as 0."""
-    terms, entry, taken = {}, 0, {column.name for column in design.columns}
+    terms: dict[Any, float] = defaultdict(float)  # The formula may have its own is.na(x).
+    entry = 0
     while entry < len(keys):
-        column = design.columns[max(keys[entry], ~keys[entry])]
-        terms[column.name], stop = values[entry], entry + 1
+        column, stop = max(keys[entry], ~keys[entry]), entry + 1
+        name = design.columns[column].name
+        terms[name] += values[entry]
         if keys[entry] < 0:
-            terms[f"is.na({column.name})"], stop = values[entry + 1], entry + 2 + keys[entry + 1]
+            terms[f"is.na({name})"] += values[entry + 1]
+            stop = entry + 2 + keys[entry + 1]
             for at in range(entry + 2, stop):
-                terms[level_name(column, (column.levels or ())[keys[at]], taken)] = values[at]
+                terms[levels[column][keys[at]]] = values[at]
         entry = stop
     return {name: float(value) for name, value in terms.items() if value != 0}
 
 
-def read_rule(design: Design, kind: int, keys: Ints, values: Floats, cut: float) -> Rule:
+def read_rule(
+    design: Design, kind: int, keys: Ints, values: Floats, cut: float, levels: _Names = ()
+) -> Rule:
+    """A MIXED split needs `levels`, from `level_names`."""
     if kind == MIXED:
-        terms = _mixed_terms(design, keys, values)
+        terms = _mixed_terms(design, levels, keys, values)
         return Rule(terms, cut, next(iter(terms)) if len(terms) == 1 else None)
     column = design.columns[keys[0]]
     if kind == BY_LEVEL:

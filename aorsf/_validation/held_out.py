@@ -138,7 +138,7 @@ class HeldOut:
     ) -> "HeldOut":
         trees_of(fit)
         fit, frame, start = fit.for_cause(cause), None, None
-        na_action = choice("na_action", na_action or fit.na_action, fit.na_actions)
+        na_action = fit.checked_na_action(na_action or fit.na_action)
         leaves_out = not flag("apparent", apparent)
         if new_data is not None:
             frame, outcome, weights = _read_new_rows(fit, new_data, weights, na_action)

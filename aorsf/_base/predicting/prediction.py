@@ -15,21 +15,15 @@ from aorsf._core.jit import Floats
 from aorsf._core.tree.traverse import ALL_ROWS, OUT_OF_BAG
 from aorsf._core.tree.trees import count_trees
 from aorsf._design import Encoded, Subjects, as_frame
-from aorsf._design.design import ROUTE
 from aorsf._runtime.arguments import choice, flag, listing, public
 from aorsf._runtime.threads import Workers
 
 
 def encode_rows(fit: Model, new_data: Any, na_action: str | None) -> Encoded:
-    na_action = fit.na_action if na_action is None else na_action
-    if na_action == ROUTE and ROUTE not in fit.na_actions:
-        raise ValueError(
-            'To route missing values, the forest must be fitted with na_action="route".'
-        )
-    choice("na_action", na_action, (*fit.na_actions, "pass"))
+    na_action = fit.checked_na_action(fit.na_action if na_action is None else na_action, "pass")
     if new_data is None:
         return Encoded(training_of(fit, "Predicting without new_data").x, fit.index, None)
-    return fit.design.encode(new_data, na_action)
+    return fit.design.encode(new_data, na_action, fit.offer_of_route)
 
 
 def offset_of(fit: Model, new_data: Any, rows: Encoded) -> Floats:
@@ -170,9 +164,9 @@ def predict(
         Predict each training row from the trees that left it out; NaN if there are none.
         `new_data` may hold any of those rows, in any order; others get all the trees.
         A `random_forest` does so by default when there is no `new_data`, as in R.
-    na_action : {"fail", "pass", "omit", "impute_meanmode"}, optional
+    na_action : {"fail", "pass", "omit", "impute_meanmode", "route"}, optional
         What to do with missing predictors; by default what the fit did. ``"pass"`` gives NaN.
-        `rpart` and `gbm` also have ``"route"``, which sends such rows down the trees.
+        ``"route"`` sends such rows down the trees; a forest must have been fitted with it.
     boundary_checks : bool
         False allows horizons past the last follow-up, where the curves stay flat.
     cause : optional

@@ -42,7 +42,9 @@ def code_outcome(design: Design, frame: pd.DataFrame, formula: str) -> Outcome:
     return replace(design, parsed=parsed, outcome_factors={}).encode_outcome(frame)
 
 
-def read_test_rows(training: Training, xtest: Any, ytest: Any) -> CodedRows | None:
+def read_test_rows(
+    training: Training, xtest: Any, ytest: Any, or_else: str = ""
+) -> CodedRows | None:
     """As in R, `ytest` holds values of the formula's left side, after any transformation."""
     if xtest is None:
         if ytest is not None:
@@ -50,7 +52,7 @@ def read_test_rows(training: Training, xtest: Any, ytest: Any) -> CodedRows | No
         return None
     design, omits = training.design, training.na_action == "omit"
     try:
-        x, index, complete = design.encode(xtest, "pass" if omits else training.na_action)
+        x, index, complete = design.encode(xtest, "pass" if omits else training.na_action, or_else)
         kept, outcome = np.ones(len(index), bool) if complete is None else complete, None
         if ytest is not None:
             frame, formula = join_outcome(xtest, ytest)

@@ -6,6 +6,7 @@ from typing import Any
 from aorsf._base.growing.executors import check_executor
 from aorsf._base.growing.unsplit import warn_if_unsplit
 from aorsf._design import read_inputs, warn_of_repeats
+from aorsf._design.design import OR_ROUTE
 from aorsf._design.roughfix import prepare_for_forest
 from aorsf._models.forest.assessment import read_test_rows
 from aorsf._models.forest.importance import error_rises
@@ -86,9 +87,10 @@ def random_forest(
         Whether to compute permutation importance; see `importance`.
     mtry_select_prob : array, Series or dict, optional
         Each predictor's relative chance of being tried.
-    na_action : {"fail", "omit", "impute_meanmode"} or na_roughfix
-        What to do with missing values. The function `na_roughfix` fills the training rows'
-        predictors only, and drops the rows that have no outcome.
+    na_action : {"fail", "omit", "impute_meanmode", "route"} or na_roughfix
+        What to do with missing values. ``"route"`` tries the missing rows on each side of every
+        split. The function `na_roughfix` fills the training rows' predictors only, and drops the
+        rows that have no outcome.
     seed : int, optional
         By default drawn from numpy's global state.
     n_thread, verbose_progress, executor : optional
@@ -119,7 +121,7 @@ def random_forest(
     importance = flag("importance", importance)
     data, formula = read_inputs(data, formula, x, y)
     training = prepare_for_forest(data, formula, na_action, weights, groups, routes_missing=True)
-    test_rows = read_test_rows(training, xtest, ytest)
+    test_rows = read_test_rows(training, xtest, ytest, OR_ROUTE)
     settings = settle(
         training,
         data,

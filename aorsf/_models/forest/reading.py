@@ -51,7 +51,7 @@ class ForestLeaves:
 
 
 def _selection(fit: "RandomForest", x: np.ndarray, oob_importance: Any) -> int:
-    is_training = fit.training is not None and np.array_equal(x, fit.training.x)
+    is_training = fit.training is not None and np.array_equal(x, fit.training.x, equal_nan=True)
     if oob_importance is None:
         oob_importance = is_training and fit.in_bag is not None
     if not flag("oob_importance", oob_importance):

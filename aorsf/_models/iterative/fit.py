@@ -114,7 +114,7 @@ def irf(
     scale : {"difference", "log"}
         Whether ``cpe``, ``fsd`` and ``mip`` are differences, or logs of ratios as in R.
     weights, nodesize, maxnodes, na_action, seed, n_thread, verbose_progress, executor : optional
-        As in `random_forest`.
+        As in `random_forest`, but `na_action` cannot be ``"route"``.
 
     Returns
     -------

@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 
 import pandas as pd
 
+from aorsf._design.training import Style
 from aorsf._models.forest.model import RandomForest
 from aorsf._models.iterative import display, stored
 from aorsf._models.iterative.search import Search
@@ -32,6 +33,7 @@ class IterativeForest(RandomForest):
         Each iteration's out-of-bag mean squared error, or share misclassified.
     """
 
+    style: ClassVar[Style] = Style(is_linear=False)
     attributes: ClassVar[str] = (
         f"{RandomForest.attributes} interaction selected_iter weights rf_list iter_return oob_error"
     )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from aorsf._design import Classes, Design, Numeric, join_outcome
+from aorsf._design import ROUTE, Classes, Design, Numeric, join_outcome
 from aorsf._display import style
 from aorsf._models.forest import reading
 from aorsf._models.iterative import surfaces
@@ -167,7 +167,13 @@ def plot_int(
     rows = x if getattr(read_forest, "training", None) is None else None
     leaves = read_forest if is_read else reading.read_forest(read_forest, rows)
     design, columns = leaves.design, surfaces.read_interaction(int, leaves)
-    coded, (response, label) = design.encode(x).x[:, columns], _response(design, x, y, class_)
+    coded, (response, label) = (
+        design.encode(x, ROUTE).x[:, columns],
+        _response(design, x, y, class_),
+    )
+    if not (is_known := ~np.isnan(coded).any(axis=1)).any():
+        raise ValueError("No row of x has a value for all these predictors.")
+    coded, response = coded[is_known], response[is_known]  # A gap has no place on the axes.
     cuts = surfaces.largest_cuts(leaves, columns, whole_number("min_nd", min_nd, 1))
     shares = np.linspace(0, 1, whole_number("grid_size", grid_size, 1) + 1)
     grid = [np.unique(np.quantile(coded[:, k], shares, method="nearest")) for k in (0, 1)]

@@ -56,6 +56,7 @@ def largest_cuts(leaves: ForestLeaves, columns: list[int], min_nd: int) -> Thres
         for matrix in (leaves.node_step, leaves.node_threshold)
     )
     is_usable = steps.any(axis=1).all(axis=1) & (info["size_node"] >= min_nd)
+    is_usable &= ~np.isinf(cuts).any(axis=(1, 2))  # Those only set the missing rows apart.
     if not is_usable.any():
         raise ValueError(f"No leaf of at least min_nd={min_nd} rows uses all these predictors.")
     chosen = info[is_usable].groupby("tree")["size_node"].idxmax().to_numpy()
