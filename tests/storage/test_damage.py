@@ -137,6 +137,24 @@ def test_a_bad_index(name, field, place, value, message, path):
         aorsf.load(contents.write(path))
 
 
+@pytest.mark.parametrize(
+    ("offset", "value", "message"),
+    [
+        (0, -99, "column that does not exist"),
+        (1, 99, "tables overlap"),
+        (2, 99, "level that does not exist"),
+        (3, 0, "levels are out of order"),
+    ],
+)
+def test_a_bad_table_of_levels(offset, value, message, path):
+    contents = opened("oblique_routed", path)
+    keys = contents.array(contents.at("trees.key"))
+    keys[np.flatnonzero((keys[:-1] < 0) & (keys[1:] > 3))[0] + offset] = value
+    contents.set_array(contents.at("trees.key"), keys)
+    with pytest.raises(ValueError, match=message):
+        aorsf.load(contents.write(path))
+
+
 def places_in(node):
     """Yield every (container, key) of a JSON tree."""
     for key, child in node.items() if isinstance(node, dict) else enumerate(node):
