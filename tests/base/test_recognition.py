@@ -124,7 +124,10 @@ def test_coarse_predictors_score_as_in_cross_validation(grow, terms, outcome, me
 def test_a_forest_that_tells_no_rows_apart_scores_a_half(tree_type):
     data, formula = noise(tree_type), FORMULAS[tree_type]
     constant = data.assign(**{f"x{j}": 1 for j in range(7)})
-    for fit in (orsf(constant, formula), orsf(data, formula, split_min_obs=999)):
+    for fit in (
+        orsf(constant, formula, tree_seeds=1),
+        orsf(data, formula, split_min_obs=999, tree_seeds=1),
+    ):
         scores = fit.evaluate().query("metric in ('auc', 'harrell_c', 'uno_c')").value
         assert_allclose([oob_stat(fit), *scores], 0.5)
 
