@@ -48,7 +48,7 @@ class _ObliqueEstimator(BaseEstimator):
     control: Control | None = None
     n_tree: int = 500
     n_split: int | None = None
-    n_retry: int = 3
+    n_retry: int | None = None
     mtry: int | None = None
     sample_with_replacement: bool | None = None
     sample_fraction: float | None = None

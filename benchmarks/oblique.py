@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -59,6 +60,24 @@ def fit_row(name: str, forest: Forest, target: float, ranger: bool = True) -> Ro
     return Row(f"fit {name}", forest.data, forest.score_name, ours, peers)
 
 
+def accurate_rows(name: str, forest: Forest, tree_type: str) -> list[Row]:
+    """The adaptive control and the tuned forest, each against R's default fit."""
+    control = aorsf.orsf_control(tree_type, "adaptive")
+
+    def start(data: pd.DataFrame, threads: int) -> Any:
+        settings = {"n_tree": forest.n_tree, "n_thread": threads, "tree_seeds": SEED}
+        return partial(aorsf.orsf, data, forest.formula, **settings)
+
+    default = fit_row(name, forest, 4, ranger=False)
+    adaptive = replace(default.ours, setup=start, run=lambda fit, _: fit(control=control))
+    tuned = replace(adaptive, run=lambda fit, _: fit(no_fit=True).orsf_tune())
+    within_two_fits = [default.peers[0]._replace(target=0.5)]
+    return [
+        default._replace(name=f"adaptive {name}", ours=adaptive),
+        default._replace(name=f"tune {name}", ours=tuned, peers=within_two_fits),
+    ]
+
+
 def harrell_c(risk: pd.DataFrame, data: pd.DataFrame) -> float:
     from lifelines.utils import concordance_index
 
@@ -100,6 +119,16 @@ ROWS = [
     fit_row("binary 50,000 x 30, 10 trees", simulated("binary", 50_000, 10), 25),
     fit_row("regression 50,000 x 30, 10 trees", simulated("regression", 50_000, 10), 25),
     fit_row("pbc_orsf net, 50 trees", PBC_NET, 50, ranger=False),
+    *accurate_rows("pbc_orsf", PBC, "survival"),
+    *accurate_rows("ad_data", AD_DATA, "classification"),
+    *accurate_rows("penguins bill length", BILL_LENGTH, "regression"),
+    *accurate_rows("survival 5,000 x 30, 100 trees", simulated("survival", 5_000, 100), "survival"),
+    *accurate_rows(
+        "binary 5,000 x 30, 100 trees", simulated("binary", 5_000, 100), "classification"
+    ),
+    *accurate_rows(
+        "regression 5,000 x 30, 100 trees", simulated("regression", 5_000, 100), "regression"
+    ),
     predict_row("pbc_orsf, all rows", PBC, 8),
     predict_row("pbc_orsf, one row", PBC, 6, one_row=True),
     predict_row("survival 50,000 x 30, 10 trees", simulated("survival", 50_000, 10), 20),

@@ -1,15 +1,17 @@
 """One record for each kind of outcome: its steps in the grower, its readers and its metrics."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from aorsf._core.axis import scans
 from aorsf._core.explain import tree_scores
-from aorsf._core.jit import Kernel
+from aorsf._core.jit import Floats, Kernel
 from aorsf._core.outcomes import classification, regression, scores, survival
 from aorsf._core.tree import leaves
 from aorsf._design.outcome import Classes, Numeric, Survival
+from aorsf._scoring.calibration import Calibration, calibrate_means, calibrate_shares
 from aorsf._scoring.classes import ClassScorer
 from aorsf._scoring.numbers import NumberScorer
 from aorsf._scoring.scorer import Scorer
@@ -56,6 +58,7 @@ class OutcomeKind:
     tree_error: TreeScore  # As randomForest has it.
     prepare_scan: Kernel | None = None  # For axis splits.
     scan: Kernel = scans.scan_sums
+    calibrate: Callable[[Any, Floats, Floats], Calibration] | None = None  # The default type.
     has_events: bool = False
     has_classes: bool = False
 
@@ -117,6 +120,7 @@ CLASSIFICATION = OutcomeKind(
     },
     shown_type="class",
     scorer=ClassScorer,
+    calibrate=calibrate_shares,
     tree_score=TreeScore("prob", tree_scores.rank_leaves, tree_scores.score_auc),
     tree_error=TreeScore("vote", None, tree_scores.score_accuracy),
 )
@@ -135,6 +139,7 @@ REGRESSION = OutcomeKind(
     readers={"mean": leaves.read_values, "leaf": leaves.read_number},
     shown_type="mean",
     scorer=NumberScorer,
+    calibrate=calibrate_means,
     tree_score=TreeScore("mean", tree_scores.measure_outcome, tree_scores.score_r_squared),
     tree_error=TreeScore("mean", None, tree_scores.score_squared_error),
 )

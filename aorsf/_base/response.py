@@ -9,6 +9,7 @@ import pandas as pd
 from aorsf._base.outcomes import OUTCOMES, OutcomeKind
 from aorsf._core.jit import Floats
 from aorsf._design import Classes, Survival, Training, level_position
+from aorsf._scoring.calibration import Calibration
 
 # While rows are still to enter, the whole sample's risk set counts as at least this large.
 _THIN = 10.0
@@ -33,6 +34,7 @@ class Response:
     n_dropped: int = 0  # Rows with a missing value or no weight.
     n_imputed: int = 0
     n_repeats: int = 0
+    calibration: Calibration | None = None  # Of "prob" or "mean", once the trees are averaged.
 
     @classmethod
     def of(cls, training: Training) -> "Response":

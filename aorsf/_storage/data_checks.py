@@ -63,6 +63,9 @@ def check_response(response: Response, takes_study_designs: bool) -> None:
     require((response.classes is not None) == kind.has_classes, "the classes are wrong")
     n_classes = 0 if response.classes is None else len(response.classes.categories)
     require(response.classes is None or n_classes > 1, "there are too few classes")
+    if (line := response.calibration) is not None:
+        require_shape("the calibration", line.intercepts, max(n_classes, 1))
+        require((line.limits is None) == kind.has_classes, "the calibration is for another outcome")
     if response.cutoff is not None:
         require_shape("cutoff", response.cutoff, n_classes)
     require(

@@ -22,6 +22,7 @@ from aorsf._design.outcome import Classes, Numeric, OutcomeCoding, Survival
 from aorsf._design.training import Training
 from aorsf._design.variables import Variable
 from aorsf._runtime.threads import Workers
+from aorsf._scoring.calibration import Calibration
 
 VERSION = 2
 Fields = dict[str, Any]
@@ -78,8 +79,10 @@ SHARED = [
         "response",
         Response,
         "tree_type classes n_seen_classes cutoff n_events event_times default_horizon last_time "
-        "n_subjects causes events_by_cause cause baseline has_entry n_dropped n_imputed n_repeats",
+        "n_subjects causes events_by_cause cause baseline has_entry n_dropped n_imputed n_repeats "
+        "calibration",
     ),
+    Record("calibration", Calibration, "slope intercepts limits"),
     Record("workers", Workers, "n_thread verbose"),
     Record("profile", Profile, "grid bounds"),
     Record("missing_function", MissingFunction, "name"),

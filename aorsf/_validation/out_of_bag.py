@@ -10,11 +10,13 @@ from aorsf._base.outcomes import REGRESSION
 from aorsf._base.predicting.prediction import predict
 from aorsf._base.predicting.readout import TAG, Prediction, Readout, choose_readout
 from aorsf._base.predicting.tally import Sums
+from aorsf._base.response import Response
 from aorsf._core.jit import Floats
 from aorsf._core.tree.traverse import ALL_ROWS, OUT_OF_BAG
 from aorsf._core.tree.trees import count_leaves, count_trees
 from aorsf._design.data.marks import mark_rows, most_copies
 from aorsf._design.ordering import dense_ranks
+from aorsf._design.outcome import outcome_rows
 from aorsf._runtime.threads import Workers, batches
 from aorsf._scoring.scorer import Scorer, StatFunction
 from aorsf._scoring.ties import Cells
@@ -99,3 +101,18 @@ def evaluate_out_of_bag(
     if pred_type == "leaf":
         return predict(model, pred_type="leaf", oobag=True, verbose_progress=False), evaluation
     return readout.label(values, model.index), evaluation
+
+
+def recalibrated(model: Model) -> Response:
+    """Give the model's response with a calibration fitted to its out-of-bag predictions."""
+    training, response = (
+        training_of(model, "Calibration"),
+        replace(model.response, calibration=None),
+    )
+    readout = choose_readout(replace(model, response=response), None)
+    values = Sums(model, training.x, readout, OUT_OF_BAG).add(model.workers.quiet).values()
+    known = ~np.isnan(values[:, 0])
+    if model.kind.calibrate is None or not known.any():
+        return response
+    rows = outcome_rows(training.outcome, known), training.weights[known], values[known]
+    return replace(response, calibration=model.kind.calibrate(*rows))

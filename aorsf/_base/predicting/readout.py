@@ -101,6 +101,8 @@ class Readout:
             return sums if n_trees is None else self.link.apply(self.pred_type, sums, self.steps)
         if n_trees is not None:
             sums = sums / np.where(n_trees > 0, n_trees, np.nan)[:, None, None]
+            if self.response.calibration is not None and self.pred_type in ("prob", "mean"):
+                return self.response.calibration.apply(sums)
         if self.pred_type == "time" and self._reads_curves:  # They give the time lost.
             return self.response.event_times[-1] - sums
         return 1.0 - sums if self.pred_type == "surv" else sums

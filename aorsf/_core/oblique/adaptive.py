@@ -10,11 +10,14 @@ from aorsf._core.jit import (
     LANES,
     Floats,
     Lanes,
+    bits,
     inlined,
     kernel,
     lane_numbers,
     lane_sum,
+    largest,
     load,
+    lowest_bit,
     multiply_add,
     rest,
     splat,
@@ -24,10 +27,8 @@ from aorsf._core.jit import (
 from aorsf._core.oblique.algebra import (
     clear_coefficients,
     count_panels,
-    count_terms,
     form_information,
     gather_block,
-    sweep,
 )
 from aorsf._core.oblique.state import ObliqueNode
 from aorsf._core.random import below
@@ -38,8 +39,22 @@ _SPARSE_CHARGE, _TERM_CHARGE, _SEARCH_CHARGE = 0.5, 2.0, 0.75
 _LOOK_AHEAD = 6.0  # How far a sparse direction's merit may fall before the search ends.
 _CUTS_PER_LEAD, _MOST_CUTS = 3.0, 24.0
 _LEAST_SIGNAL = 0.05
-_SWEEPS = 3
+_FEW_ROWS = 32  # Four random steps a column are enough for these; more rows get eight.
 _COLLINEAR = 1e-9
+
+
+@kernel
+def append_mean(node: ObliqueNode) -> None:
+    """Like a risk set's mean, it centres the columns by its negative curvature."""
+    model, n, residuals = node.model, node.n_rows, 0.0
+    for panel in range(count_panels(model.n_columns)):
+        sums, residuals = splat(0.0), 0.0
+        for i in range(n):
+            sums = multiply_add(model.stiffness[i], load(model.block, (panel, i * LANES)), sums)
+            residuals += model.residual[i]
+        store(model.block, (panel, n * LANES), sums / model.total_stiffness)
+    model.curvature[n], model.residual[n] = -model.total_stiffness, -residuals
+    model.n_block_rows = n + 1
 
 
 @inlined
@@ -56,7 +71,7 @@ def _count_effective_rows(node: ObliqueNode) -> float:
 def _evidence(node: ObliqueNode, gain: float) -> float:
     """Measure a gain against the noise that it leaves, so that a near-perfect fit stands out."""
     chi_square, n_rows = gain / node.model.noise, node.adaptive.n_effective_rows
-    if not node.oblique.has_intercept:
+    if node.oblique.has_risk_sets:
         return chi_square
     return -n_rows * math.log(max(1.0 - chi_square / n_rows, 1e-12))
 
@@ -93,19 +108,21 @@ def _try_four_steps(node: ObliqueNode, rows: Floats, best: Lanes) -> Lanes:
 
 @inlined
 def _strongest(gains: Floats, count: int) -> int:
-    top = 0
-    for j in range(1, count):
-        top = j if gains[j] > gains[top] else top
+    top, most = 0, -math.inf
+    for at in range(0, count, LANES):
+        some = where(lane_numbers() < count - at, load(gains, at), -math.inf)
+        best = largest(some)
+        top, most = (at + lowest_bit(bits(some == best)), best) if best > most else (top, most)
     return top
 
 
 @inlined
 def _best_step(node: ObliqueNode) -> tuple[int, float]:
-    """Give the term with the best of eight random steps, and that step's merit."""
+    """Give the term with the best of a few random steps, and that step's merit."""
     model, gains, m = node.model, node.adaptive.gains, node.model.n_columns
     for panel in range(count_panels(m)):
         rows, best = rest(model.block, (panel, 0)), splat(0.0)
-        for _ in range(2):
+        for _ in range(1 + (node.n_rows > _FEW_ROWS)):
             best = _try_four_steps(node, rows, best)
         store(gains, panel * LANES, best)
     for j in range(m - model.n_recoded, m):
@@ -118,11 +135,9 @@ def _best_step(node: ObliqueNode) -> tuple[int, float]:
 @inlined
 def _reset(node: ObliqueNode) -> None:
     """Set each term's gradient and information to what they are with no other term fitted."""
-    model, work, m = node.model, node.adaptive, node.model.n_columns
-    for at in range(0, m, LANES):
-        store(work.gradient, at, load(model.matrix, (count_terms(node), at)))
-    for j in range(m):
-        work.information[j] = model.matrix[j, j]
+    for at in range(0, node.model.n_columns, LANES):
+        store(node.adaptive.gradient, at, load(node.model.gradient, at))
+        store(node.adaptive.information, at, load(node.model.diagonal, at))
 
 
 @inlined
@@ -139,27 +154,52 @@ def _list_gains(node: ObliqueNode) -> float:
 
 
 @inlined
+def _dot(first: Floats, second: Floats, count: int) -> float:
+    summed = splat(0.0)
+    for at in range(0, count, LANES):
+        summed += where(lane_numbers() < count - at, load(first, at) * load(second, at), 0.0)
+    return lane_sum(summed)
+
+
+@inlined
+def _descend(node: ObliqueNode, ridge: float, before: float) -> float:
+    """Take a step of conjugate gradients; give the squared gradient, for the next one."""
+    model, work, m = node.model, node.adaptive, node.model.n_columns
+    for at in range(0, m, LANES):
+        scaled = load(work.gradient, at) / load(work.information, at)
+        store(work.image, at, where(load(work.gains, at) > 0.0, scaled, 0.0))
+    steepness = _dot(work.image, work.gradient, m)
+    for at in range(0, m, LANES):
+        earlier = load(work.direction, at) * (steepness / before) if before > 0.0 else splat(0.0)
+        store(work.direction, at, load(work.image, at) + earlier)
+    for at in range(0, m, LANES):
+        image = load(work.direction, at) * load(work.information, at) * ridge
+        for j in range(m):
+            image = multiply_add(work.direction[j], load(model.matrix, (j, at)), image)
+        store(work.image, at, image)
+    curvature = _dot(work.direction, work.image, m)
+    length = steepness / curvature if curvature > 0.0 else 0.0
+    for at in range(0, m, LANES):
+        store(model.coef, at, multiply_add(length, load(work.direction, at), load(model.coef, at)))
+        store(
+            work.gradient, at, multiply_add(-length, load(work.image, at), load(work.gradient, at))
+        )
+    return steepness
+
+
+@inlined
 def _fit_shrunken(node: ObliqueNode) -> float:
     """Put a ridge fit in `coef`, and give its merit. The weaker the terms, the larger the ridge."""
     model, work, m = node.model, node.adaptive, node.model.n_columns
     _reset(node)
-    ridge = 1.0 / max(_list_gains(node) / (m * model.noise) - 1.0, _LEAST_SIGNAL)
-    for j in range(m):
-        work.information[j] = (
-            1.0 / ((1.0 + ridge) * model.matrix[j, j]) if work.gains[j] > 0 else 0.0
-        )
-    for _ in range(_SWEEPS):
-        for j in range(m):
-            move = work.gradient[j] * work.information[j] - model.coef[j] * (ridge / (1.0 + ridge))
-            model.coef[j] += move
-            for at in range(0, m, LANES):
-                slope = load(model.matrix, (j, at))
-                store(work.gradient, at, multiply_add(-move, slope, load(work.gradient, at)))
-    along, left = 0.0, 0.0
-    for j in range(m):
-        along += model.coef[j] * model.matrix[count_terms(node), j]
-        left += model.coef[j] * work.gradient[j]
-    return _evidence(node, along * along / (along - left) if along > left else 0.0) - m
+    ridge, steepness = 1.0 / max(_list_gains(node) / (m * model.noise) - 1.0, _LEAST_SIGNAL), 0.0
+    for _ in range(2):  # Stopping early only shrinks it further.
+        steepness = _descend(node, ridge, steepness)
+    for at in range(0, m, LANES):
+        store(work.image, at, load(model.coef, at) * load(work.information, at))
+    along = _dot(model.coef, model.gradient, m)
+    curvature = along - ridge * _dot(model.coef, work.image, m)
+    return _evidence(node, along * along / curvature if curvature > 0.0 else 0.0) - m
 
 
 @inlined
@@ -184,9 +224,14 @@ def _select_forward(node: ObliqueNode) -> tuple[int, float]:
     work, m = node.adaptive, node.model.n_columns
     charge, gain, best_size, best = _TERM_CHARGE + _SEARCH_CHARGE * math.log(m), 0.0, 0, -math.inf
     _reset(node)
+    for at in range(0, m, LANES):
+        store(node.model.wald, at, splat(0.0))
     for size in range(1, m + 1):
         if not _list_gains(node) > 0.0:
             break
+        for at in range(0, m, LANES):  # A term is tested beside those that entered before it.
+            gains = load(work.gains, at)
+            store(node.model.wald, at, where(gains > 0.0, gains, load(node.model.wald, at)))
         term = _strongest(work.gains, m)
         gain += work.gains[term]
         merit = _evidence(node, gain) - _SPARSE_CHARGE - size * charge
@@ -214,8 +259,7 @@ def fit_adaptively(node: ObliqueNode) -> None:
     gather_block(node)
     clear_coefficients(node)
     form_information(node)
-    if node.oblique.has_intercept:
-        sweep(node.model, count_terms(node), node.model.n_columns)
+    if not node.oblique.has_risk_sets:
         node.adaptive.n_effective_rows = _count_effective_rows(node)
     shrunken = _fit_shrunken(node)
     size, sparse = _select_forward(node)

@@ -79,7 +79,7 @@ def measure_noise(node: ObliqueNode) -> None:
         pull = multiply_add(-level, load(model.stiffness, i), load(model.pull, i))
         store(model.pull, i, pull)
         # A martingale's variance is that of its jumps, whenever its row entered.
-        jump = pull if node.oblique.has_intercept else load(node.y, i)
+        jump = load(node.y, i) if node.oblique.has_risk_sets else pull
         squares += where(lane_numbers() < node.n_rows - i, jump * jump, 0.0)
     model.noise = lane_sum(squares) / model.total_stiffness
 

@@ -25,27 +25,29 @@ _UNIFORM_RANGE = 12**0.5  # Of a standard deviation of 1.
 
 
 @inlined
+def _slots(levels: Recoding, column: int) -> Ints:
+    return rest(levels.present, levels.first_slot[column] + column)
+
+
+@inlined
 def _tally(node: ObliqueNode, drawn: int) -> None:
     """Sum the pull and stiffness of each level of a drawn column."""
     model, levels, rows, count = node.model, node.recoding, rows_of(node), 0
     column, slot_of = levels.drawn[drawn], rest(levels.slot_of, (drawn, 0))
     first, gap = levels.first_slot[column], levels.first_slot[column + 1] - 1
     is_factor = levels.n_levels[column] > 0
-    levels.tick += 1
+    present = _slots(levels, column)
+    for place in range(levels.n_present[column]):
+        slot = present[place]
+        levels.is_new[slot], levels.sums[slot, _PULL], levels.sums[slot, _STIFFNESS] = 1, 0.0, 0.0
     for i in range(node.n_rows):
         value = node.sample.x[rows[i], column]
-        slot = slot_of[i] = first + int(value * is_factor) if value == value else gap
-        if levels.seen_at[slot] != levels.tick:
-            levels.seen_at[slot], levels.present[first + count] = levels.tick, slot
-            levels.sums[slot, _PULL] = levels.sums[slot, _STIFFNESS] = 0.0
-            count += 1
+        slot = slot_of[i] = present[count] = (
+            first + int(value * is_factor) if value == value else gap
+        )
+        count, levels.is_new[slot] = count + levels.is_new[slot], 0
         add_pair(levels.sums, (slot, _PULL), model.pull[i], model.stiffness[i])
     levels.n_present[column] = count
-
-
-@inlined
-def _slots(levels: Recoding, column: int) -> Ints:
-    return rest(levels.present, levels.first_slot[column])
 
 
 @inlined
@@ -55,7 +57,7 @@ def _compare_levels(node: ObliqueNode, column: int) -> tuple[float, float, float
     pulls, squares, cubes = 0.0, 0.0, 0.0
     for place in range(levels.n_present[column]):
         slot = _slots(levels, column)[place]
-        share = levels.sums[slot, _STIFFNESS] / total
+        share = levels.sums[slot, _STIFFNESS] * (1.0 / total)
         pulls += levels.sums[slot, _PULL] ** 2
         squares, cubes = squares + share * share, cubes + share * share * share
     mean, spread = 1.0 - squares, squares - 2.0 * cubes + squares * squares
@@ -185,7 +187,7 @@ def _count_significant(node: ObliqueNode, term: int) -> None:
         node.causes.current,
         node.model.columns[term],
     )
-    wald = model.coef[term] ** 2 / model.variance[term]
+    wald = model.wald[term]
     if levels.is_scored[term] and levels.n_levels[column] > 0:
         left = wald / levels.gain[term]
         wald = model.noise * _as_one_degree(levels.ratio[term] * left, levels.freedom[term])
@@ -234,7 +236,7 @@ def _write_number(node: ObliqueNode, term: int) -> None:
 def write_terms(node: ObliqueNode) -> None:
     model, levels, n_plain = node.model, node.recoding, node.n_written
     for term in range(model.n_columns - model.n_recoded, model.n_columns):
-        if node.oblique.has_p_values and model.coef[term] != 0.0:
+        if node.oblique.tests_every_term or (node.oblique.has_p_values and model.coef[term] != 0.0):
             _count_significant(node, term)
         if not levels.is_scored[term]:
             _write_number(node, term)

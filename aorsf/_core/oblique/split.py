@@ -64,6 +64,8 @@ def _project(node: ObliqueNode) -> None:
 def _wald_threshold(node: ObliqueNode) -> float:
     """Give what coefficient^2 / variance must pass to be significant."""
     model, critical = node.model, node.oblique.critical_values
+    if node.oblique.tests_every_term:
+        return critical[0] * model.noise
     if not node.oblique.estimates_dispersion:
         return critical[0]
     unexplained, degrees = node.sum_squares, max(node.n_rows - model.n_columns - 1, 1)
@@ -80,12 +82,14 @@ def _write_direction(node: ObliqueNode) -> None:
     """Store the nonzero coefficients, and count the significant ones."""
     model, cause, n_terms = node.model, node.causes.current, 0
     model.threshold = _wald_threshold(node) if node.oblique.has_p_values else math.inf
+    for j in range(0 if node.oblique.tests_every_term else model.n_columns):
+        model.wald[j] = model.coef[j] ** 2 / model.variance[j]
     for j in range(model.n_columns - model.n_recoded):
         column, coef = model.columns[j], model.coef[j]
         write_entry(node, n_terms, column, coef)
         n_terms += coef != 0.0
-        model.n_used[cause, column] += coef != 0.0
-        model.n_significant[cause, column] += coef * coef > model.threshold * model.variance[j]
+        model.n_used[cause, column] += (coef != 0.0) | node.oblique.tests_every_term
+        model.n_significant[cause, column] += model.wald[j] > model.threshold
     node.kind, node.n_written = LINEAR, n_terms
     if model.n_recoded > 0:
         run(node.recipe.write_terms, node)

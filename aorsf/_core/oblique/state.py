@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aorsf._core.jit import LANES, Floats, Ints, Longs, Step, Struct
+from aorsf._core.jit import LANES, Bytes, Floats, Ints, Longs, Step, Struct
 from aorsf._core.scratch import floats, ints
 from aorsf._core.tree.state import Node, Recipe
 from aorsf._core.tree.workspace import make_room
@@ -17,6 +17,7 @@ class Oblique(Struct):
     min_support: int  # Fewest rows that inform a direction, as counted by `open_node`.
     support_per_column: int  # 0 where the method takes any number of columns.
     has_intercept: bool
+    has_risk_sets: bool
     estimates_dispersion: bool
     efron: bool
     max_iter: int
@@ -26,6 +27,7 @@ class Oblique(Struct):
     standardise: bool
     column_scale: Floats
     has_p_values: bool
+    tests_every_term: bool  # The direction then sets `wald`, also for the terms that it leaves out.
     critical_values: Floats  # Of the squared Wald statistic, by degrees of freedom.
 
 
@@ -50,7 +52,8 @@ class Regression(Struct):
     spread: Floats
     n_used: Longs  # Causes x (columns, then levels), over the accepted splits.
     n_significant: Longs
-    threshold: float  # What coefficient^2 / variance must pass to be significant.
+    wald: Floats  # By term: coefficient^2 / variance.
+    threshold: float  # What that must pass to be significant.
     n_recoded: int  # The last so many terms are for factors and gaps; see `recoding`.
     penalty: Floats  # By term, for those.
     origin: float  # What the block's projection lacks.
@@ -70,12 +73,11 @@ class Recoding(Struct):
     first_slot: Ints  # By column, and one more for the end. A plain column has no slots.
     first_count: Ints  # By column: where its levels follow the columns in `n_used`.
     draws_scores: bool
-    tick: int
-    seen_at: Longs  # By slot: the last tally that met it.
+    is_new: Bytes  # By slot: whether the last tally did not meet it.
     sums: Floats  # Slots x (pull, stiffness).
     score: Floats
     number: Floats  # 0, 1, 2, ...
-    present: Ints  # From a column's first slot on: its slots in the node.
+    present: Ints  # Column after column, with a spare place each: its slots in the node.
     n_present: Ints  # By column.
     spare: Ints
     drawn: Ints
@@ -108,6 +110,8 @@ class Adaptive(Struct):
     gradient: Floats
     information: Floats
     gains: Floats
+    direction: Floats
+    image: Floats
     chosen: Ints  # In the order in which they entered, as are the next two.
     solved: Floats
     factor: Floats
@@ -125,7 +129,7 @@ class ObliqueRecipe(Recipe):
     write_terms: Step
     start_model: Step  # Residuals and curvatures at zero.
     update_model: Step  # The same at `eta`; give the log likelihood.
-    append_means: Step  # Cox only: add the risk sets' means to the block.
+    append_means: Step  # Add the risk sets' means, or the node's, to the block.
 
 
 class ObliqueNode(Node):
@@ -142,7 +146,7 @@ def add_regression(node: ObliqueNode, n_columns: int) -> None:
     n, n_panels = node.sample.n_rows, n_columns // LANES + 1
     width = n_panels * LANES
     counts = (max(node.sample.n_causes, 1), node.sample.n_columns)
-    by_term = ("coef", "previous", "variance", "gradient", "diagonal", "spread", "penalty")
+    by_term = ("coef", "previous", "variance", "gradient", "diagonal", "spread", "penalty", "wald")
     node.model = Regression(
         **{name: floats(width) for name in by_term},
         columns=ints(width),
@@ -169,10 +173,10 @@ def add_recoding(node: ObliqueNode, n_levels: Ints, has_gaps: np.ndarray, mtry: 
     node.recoding = Recoding(
         **{name: floats(2 * mtry) for name in ("fill", "gain", "freedom", "ratio")},
         **{name: ints(2 * mtry) for name in ("drawn", "drawn_as", "is_scored")},
-        **{name: ints(n_slots) for name in ("present", "spare")},
+        **{name: ints(n_slots + len(sizes)) for name in ("present", "spare")},
         n_levels=n_levels,
         first_slot=np.append(0, np.cumsum(sizes)),
-        seen_at=np.zeros(n_slots, np.int64),
+        is_new=np.ones(n_slots, np.uint8),
         sums=np.zeros((n_slots, 2)),
         score=floats(n_slots),
         number=np.arange(n_slots),
@@ -188,5 +192,8 @@ def add_recoding(node: ObliqueNode, n_levels: Ints, has_gaps: np.ndarray, mtry: 
 
 def add_adaptive(node: ObliqueNode) -> None:
     width = len(node.model.matrix) - 1
-    by_term = {name: floats(width) for name in ("gradient", "information", "gains", "solved")}
+    by_term = {
+        name: floats(width)
+        for name in ("gradient", "information", "gains", "direction", "image", "solved")
+    }
     node.adaptive = Adaptive(**by_term, chosen=ints(width), factor=floats(width, width))

@@ -29,7 +29,7 @@ class Control:
 
     @property
     def has_p_values(self) -> bool:
-        return self.method == "glm"
+        return self.method in ("glm", "adaptive")
 
     @property
     def description(self) -> str:
@@ -60,15 +60,18 @@ def orsf_control(
     ----------
     tree_type : {"survival", "classification", "regression"}
         The kind of forest, which overrides what the outcome suggests.
-    method : {"glm", "net", "random"} or callable
-        Cox, logistic or linear regression; the same with an elastic-net penalty; coefficients
-        from U(0, 1); or a function ``f(x_node, y_node, w_node)`` that returns one coefficient
-        for each column of ``x_node``. ``y_node`` has a time and a status column for survival.
-        Otherwise it is a vector: the outcome, or 1 for the node's target class and 0 for the
-        rest. A function is called on one thread, tree by tree.
+    method : {"glm", "adaptive", "net", "random"} or callable
+        ``"glm"`` is Cox, logistic or linear regression. ``"adaptive"``, the most accurate, lets a
+        cut of one column compete with a shrunken and a sparse regression, and has its own defaults
+        for `orsf`'s settings. ``"net"`` adds an elastic-net penalty, and ``"random"`` draws
+        coefficients from U(0, 1). A function ``f(x_node, y_node, w_node)`` returns one coefficient
+        for each column of ``x_node``, where a factor is one column of its levels' scores, and a
+        number with gaps can have a second column. ``y_node`` has a time and a status column for
+        survival. Otherwise it is a vector: the outcome, or 1 for the node's target class and 0
+        for the rest. A function is called on one thread, tree by tree.
     scale_x : bool
         Whether the penalty, the random draws and a function see standardised columns.
-        It makes no difference to ``"glm"``.
+        It makes no difference to ``"glm"`` or ``"adaptive"``.
     ties : {"efron", "breslow"}
         How Cox regression treats tied event times.
     net_mix : float

@@ -33,10 +33,11 @@ def _causes(fit: "ObliqueForest") -> dict[str, object]:
 def _tuning(fit: "ObliqueForest") -> dict[str, object]:
     if fit.tuning is None:
         return {}
-    scores = fit.tuning.table["score"]
+    scores, line = fit.tuning.table["score"], fit.response.calibration
     return {
         "Tuned by": f"OOB {fit.tuning.metric}, best of {len(scores)}",
         "Winning OOB score": f"{scores.iloc[0]:.3g}",
+        "Recalibrated": line and f"out of bag, with slope {line.slope:.2f}",
         "Caution": "tuned OOB scores are optimistic; evaluate on new data",
     }
 

@@ -24,7 +24,7 @@ def orsf(
     cause: Any = None,
     n_tree: int = 500,
     n_split: int | None = None,
-    n_retry: int = 3,
+    n_retry: int | None = None,
     n_thread: int = 0,
     mtry: int | None = None,
     sample_with_replacement: bool | None = None,
@@ -61,6 +61,8 @@ def orsf(
         competing risks.
     control : Control, optional
         How to find linear combinations; see `orsf_control`. By default, one Newton step.
+        ``method="adaptive"`` changes the defaults of `mtry`, `n_split`, `n_retry`, `leaf_min_obs`,
+        `split_min_stat` and the sampling.
     weights : array, Series or str, optional
         Case weights, or their column, which ``.`` then leaves out. They are scaled to sum to
         the number of rows. A row of weight 0 is left out altogether.
@@ -72,20 +74,21 @@ def orsf(
         Otherwise splits serve all causes, and the first is the default.
     n_tree : int
         The number of trees.
-    n_split : int
-        How many random cuts to score for each linear combination.
-    n_retry : int
-        How many linear combinations to try, in all, before a node becomes a leaf.
+    n_split : int, optional
+        How many random cuts to score for each linear combination; by default 5.
+    n_retry : int, optional
+        How many linear combinations to try, in all, before a node becomes a leaf; by default 3.
     n_thread : int
         0 uses every core that the process may. The result does not depend on it.
     mtry : int, optional
-        Columns in each split; by default the square root of their number, rounded up.
-    sample_with_replacement : bool
-        Whether each tree gets a bootstrap sample.
-    sample_fraction : float
-        Otherwise, the share of the rows that each tree gets.
+        Variables drawn for each split, of which a factor is one; by default the square root of
+        their number, rounded up.
+    sample_with_replacement : bool, optional
+        Whether each tree gets a bootstrap sample, as it does by default.
+    sample_fraction : float, optional
+        Otherwise, the share of the rows that each tree gets; by default 0.632.
     leaf_min_events, leaf_min_obs : int
-        The least weight of events, and of rows, in a leaf.
+        The least weight of events, and of rows, in a leaf; by default 1 and 5.
     split_rule : str, optional
         Survival: ``"logrank"`` (default) or ``"cstat"``. Classification: ``"gini"`` (default)
         or ``"cstat"``. Regression: ``"variance"``.
@@ -110,15 +113,15 @@ def orsf(
     importance_max_pvalue : float
         The p-value under which ANOVA importance counts a coefficient.
     group_factors : bool
-        Whether a factor gets one importance, or one for each of its columns.
+        Whether a factor gets one importance, or one for each of its levels.
     tree_seeds : int or one int a tree, optional
         By default drawn from numpy's global state, so ``np.random.seed`` acts as ``set.seed``.
     attach_data : bool
         False drops the training rows once the forest is grown. Prediction still works.
     no_fit : bool
         True checks everything but grows nothing; see `orsf_train`.
-    na_action : {"fail", "omit", "impute_meanmode"}
-        What to do with missing values.
+    na_action : {"fail", "omit", "impute_meanmode", "route"}
+        What to do with missing values. ``"route"`` lets the splits learn from them.
     verbose_progress : bool, optional
         By default a terminal or notebook shows a bar once a job has run two seconds.
     executor : concurrent.futures.Executor, optional

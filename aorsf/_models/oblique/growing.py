@@ -36,7 +36,7 @@ from aorsf._models.oblique.recipe import (
 from aorsf._models.oblique.settings import Settings
 from aorsf._runtime.arguments import listing
 from aorsf._runtime.threads import Workers
-from aorsf._validation.out_of_bag import evaluate_out_of_bag
+from aorsf._validation.out_of_bag import evaluate_out_of_bag, recalibrated
 
 if TYPE_CHECKING:
     from aorsf._models.oblique.model import ObliqueForest
@@ -98,6 +98,8 @@ def evaluated(grown: _Forest, anova_counts: Longs) -> _Forest:
         pred_oobag=None,
         eval_oobag=None,
     )
+    if fit.tuning and fit.tuning.recalibrates and fit.training and fit.in_bag is not None:
+        fit.response = recalibrated(fit)
     fit.column_importance = held_importance(fit)
     if settings.oobag_pred_type != "none":
         fit.pred_oobag, fit.eval_oobag = evaluate_out_of_bag(

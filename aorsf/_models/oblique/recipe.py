@@ -13,7 +13,7 @@ from aorsf._base.response import Response
 from aorsf._core.callback import Callback
 from aorsf._core.jit import LANES, Floats, Kernel
 from aorsf._core.oblique import directions, net, recoding
-from aorsf._core.oblique.adaptive import fit_adaptively
+from aorsf._core.oblique.adaptive import append_mean, fit_adaptively
 from aorsf._core.oblique.algebra import measure_noise
 from aorsf._core.oblique.split import TABLED_DEGREES, find_oblique_split
 from aorsf._core.oblique.state import (
@@ -74,7 +74,7 @@ def new_recipe(settings: Settings, response: Response, design: Design) -> Obliqu
         else None,
         measure_noise=measure_noise if recodes or adapts else None,
         update_model=kind.regression.update if iterates else None,
-        append_means=kind.regression.append_means,
+        append_means=kind.regression.append_means or (append_mean if adapts else None),
     )
     if recodes:
         recipe.update(choose_terms=recoding.choose_terms, fill_terms=recoding.fill_terms)
@@ -156,7 +156,8 @@ def new_oblique(settings: Settings, training: Training) -> Oblique:
         n_attempts=1 if getattr(training.outcome, "causes", ()) else max(settings.n_retry, 1),
         min_support=_ROWS_PER_COLUMN if capped else least_support,
         support_per_column=_ROWS_PER_COLUMN * capped,
-        has_intercept=regression.has_intercept,
+        has_intercept=regression.has_intercept and method != "adaptive",
+        has_risk_sets=control.kind.has_events,
         estimates_dispersion=regression.estimates_dispersion,
         efron=control.ties == "efron",
         # The net's iterations follow a path of its own; one would leave it off the path.
@@ -166,6 +167,7 @@ def new_oblique(settings: Settings, training: Training) -> Oblique:
         target_df=control.target_df or settings.mtry,
         standardise=control.scale_x,
         column_scale=_random_scales(control, training) if method == "random" else (),
+        tests_every_term=method == "adaptive",
         has_p_values=control.has_p_values,
         critical_values=_critical_values(settings.importance_max_pvalue),
     )

@@ -41,7 +41,7 @@ def _eliminate(
 ) -> Iterator[_Step]:
     kind, columns = ranking_kind(start, None), np.arange(training.x.shape[1])
     response = replace(Response.of(training), cause=start.response.cause)
-    start = replace(start, response=response, index=training.index)
+    start = replace(start, response=response, index=training.index, tuning=None)
     for size in sizes:
         columns = np.sort(columns[:size])
         settings = replace(start.settings, mtry=default_mtry(start.control, size), **changes)

@@ -20,24 +20,25 @@ from aorsf._runtime.arguments import check_memory, choice, clamp, flag, number, 
 from aorsf._scoring.scorer import StatFunction, check_function
 
 NO_P_VALUES = (
-    'ANOVA importance needs p-values, which only method="glm" gives. '
+    'ANOVA importance needs p-values, which only method="glm" and "adaptive" give. '
     'Use "negate" or "permute" importance instead.'
 )
 
 _USUAL = {
+    "n_retry": 3,
     "n_split": 5,
     "leaf_min_obs": 5,
     "sample_with_replacement": True,
     "sample_fraction": 0.632,
 }
-# What method="adaptive" has instead. Censored times say little, so their trees stay smooth and small.
+# Those of method="adaptive". Censored times say little, so their trees stay smooth and small.
 _ADAPTIVE = {
     "n_split": 8,
     "leaf_min_obs": 4,
     "sample_with_replacement": False,
     "sample_fraction": 0.8,
 }
-_ADAPTIVE_WITH_EVENTS = _USUAL | {"n_split": 1, "leaf_min_obs": 8}
+_ADAPTIVE_WITH_EVENTS = _USUAL | {"n_split": 2, "n_retry": 2, "leaf_min_obs": 8}
 _ADAPTIVE_LOG_RANK = 9.0
 _LEAST_COUNTS = {
     "n_tree": 1,
@@ -61,7 +62,7 @@ class Settings:
     cause: Any
     n_tree: int
     n_split: Any
-    n_retry: int
+    n_retry: Any
     n_thread: int
     mtry: Any
     sample_with_replacement: Any
@@ -146,9 +147,8 @@ def check(given: Settings) -> Settings:
 
 
 def default_mtry(control: Control, n_columns: int) -> int:
-    return min(
-        math.ceil(math.sqrt(n_columns)) * (2 if control.method == "adaptive" else 1), n_columns
-    )
+    width = 1 if control.method != "adaptive" else 1.5 if control.kind.has_events else 2
+    return min(math.ceil(width * math.ceil(math.sqrt(n_columns))), n_columns)
 
 
 def _with_defaults(given: Settings, control: Control, training: Training) -> Settings:

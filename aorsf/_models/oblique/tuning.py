@@ -4,16 +4,15 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from aorsf._base.model import require_family, training_of
-from aorsf._base.outcomes import SURVIVAL
 from aorsf._models.oblique.control import Control, orsf_control
 from aorsf._models.oblique.growing import grow
-from aorsf._models.oblique.settings import check, resolve
+from aorsf._models.oblique.settings import Settings, check, resolve
 from aorsf._runtime.arguments import choice, public, whole_number
 from aorsf._scoring.scorer import LOSSES
 from aorsf._validation.held_out import HeldOut, choose_metrics, follows_paths
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
     from aorsf._models.oblique.model import ObliqueForest
 
 
-# None of these changes which rows a tree draws.
 _SEARCHABLE = (
     "mtry",
     "leaf_min_obs",
@@ -34,21 +32,38 @@ _SEARCHABLE = (
     "split_min_events",
     "split_min_obs",
 )
-_SEARCH_TREES = 250
-# Multiples of the default mtry; leaf_min_obs; n_split; multiples of the default split_min_stat;
-# and whether with ridge regression. Chosen on other splits than benchmarks/tuning.py reports.
-_CANDIDATES = (
-    (1, 5, 5, 1, False),
-    (0.5, 5, 5, 1, False),
-    (1, 5, 1, 1, True),
-    (2, 5, 1, 1.5, True),
-    (2, 5, 3, 3, True),
-    (2, 10, 1, 1.5, True),
-    (2, 10, 3, 3, True),
-    (2, 20, 3, 1, True),
-    (4, 5, 3, 3, True),
-    (4, 10, 1, 1, True),
+_WIDEST = 48  # A split costs the square of its `mtry`.
+_SEARCH_SHARE, _FEWEST_TREES = 0.3, 50
+
+
+class _Variation(NamedTuple):
+    """None keeps the control's own default."""
+
+    width: float = 1  # A multiple of its `mtry`.
+    leaf_min_obs: int | None = None
+    n_split: int | None = None
+    bar: float = 1  # A multiple of its `split_min_stat`.
+
+
+_VARIATIONS = (
+    _Variation(),
+    _Variation(2),
+    _Variation(4, n_split=2),
+    _Variation(1, 1),
+    _Variation(0.5, 1, 2),
+    _Variation(1, 15, 1),
 )
+_VARIATIONS_WITH_EVENTS = (
+    _Variation(),
+    _Variation(1, 5, bar=0.55),
+    _Variation(1.5, 3, 5, 0.55),
+    _Variation(2, 25, bar=0.65),
+    _Variation(2, bar=1.5),
+    _Variation(0.5, bar=0.8),
+)
+# Scores of censored times are so noisy that the best of several is, on average, no better than the
+# first. So another has to beat it by this much, over the square root of the number of events.
+_MARGIN = 0.12
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,30 +76,42 @@ class Tuning:
         Each candidate's settings and out-of-bag ``score``, with the chosen one first.
     metric : str
         What the score is, as `evaluate` names it.
+    recalibrates : bool
+        Whether probabilities or means are stretched to fit the out-of-bag outcomes.
     """
 
     table: pd.DataFrame
     metric: str
+    recalibrates: bool = False
+
+
+def _resolved(fit: "ObliqueForest", changes: dict[str, Any]) -> Settings:
+    given = check(replace(fit.given, **changes))
+    return resolve(given, training_of(fit, "orsf_tune()"), fit.response)
 
 
 def _default_grid(fit: "ObliqueForest") -> list[dict[str, Any]]:
-    n_columns, settings = len(fit.design.columns), fit.settings
-    usual_mtry, usual_stat = math.ceil(math.sqrt(n_columns)), SURVIVAL.split_rules["logrank"].least
+    """Vary the defaults of the user's control, or of the adaptive one; then add the fit itself."""
+    control = fit.given.control or orsf_control(fit.tree_type, "adaptive")
+    unset = dict.fromkeys(("mtry", "leaf_min_obs", "n_split", "split_min_stat"), None)
+    usual = _resolved(fit, {**unset, "control": control})
+    widest = min(max(usual.mtry, _WIDEST), len(fit.design.columns))
     # Only the log-rank statistic has a scale that does not depend on the data.
-    is_logrank = settings.split_rule == "logrank"
-    # The user's own choices stand, and ANOVA importance needs the p-values that ridge lacks.
-    is_free = fit.given.control is None and fit.given.importance != "anova"
-    ridge = orsf_control(fit.tree_type, "net", net_mix=0)
-    return [
-        {
-            "mtry": min(math.ceil(width * usual_mtry), n_columns),
-            "leaf_min_obs": min(leaf, fit.n_obs // 2),
+    is_logrank, grid = usual.split_rule == "logrank", []
+    for width, leaf, n_split, bar in (
+        _VARIATIONS_WITH_EVENTS if fit.kind.has_events else _VARIATIONS
+    ):
+        changes = {
+            "mtry": min(math.ceil(width * usual.mtry), widest),
+            "leaf_min_obs": min(leaf or usual.leaf_min_obs, max(fit.n_obs // 2, 1)),
             "n_split": n_split,
-            "split_min_stat": bar * usual_stat if is_logrank else settings.split_min_stat,
-            "control": ridge if is_ridge and is_free and is_logrank else fit.given.control,
+            "split_min_stat": bar * usual.split_min_stat
+            if is_logrank
+            else fit.given.split_min_stat,
+            "split_min_obs": 2 if leaf == 1 else usual.split_min_obs,
         }
-        for width, leaf, n_split, bar, is_ridge in _CANDIDATES
-    ]
+        grid.append({**changes, "control": control})
+    return [*grid, {}]
 
 
 def _read_grid(grid: Any) -> list[dict[str, Any]]:
@@ -104,12 +131,11 @@ def _read_grid(grid: Any) -> list[dict[str, Any]]:
 
 def _settings_to_try(fit: "ObliqueForest", grid: Any) -> list[dict[str, Any]]:
     """Check every candidate before any is grown, and drop those that repeat."""
-    training = training_of(fit, "orsf_tune()")
-    candidates = [{}, *_default_grid(fit)] if grid is None else _read_grid(grid)
-    names = list(candidates[-1])
+    candidates = _default_grid(fit) if grid is None else _read_grid(grid)
+    names = list(candidates[0])
     distinct: dict[tuple[Any, ...], None] = {}
     for changes in candidates:
-        settings = resolve(check(replace(fit.given, **changes)), training, fit.response)
+        settings = _resolved(fit, changes)
         if settings.control.tree_type != fit.tree_type:
             raise ValueError(f"A control in grid must be for {fit.tree_type}, as the fit is.")
         distinct[tuple(getattr(settings, name) for name in names)] = None
@@ -123,11 +149,14 @@ def _describe(control: Control) -> str:
 def _search(
     fit: "ObliqueForest", candidates: list[dict[str, Any]], metric: str, n_tree: int
 ) -> np.ndarray:
-    rows, scores = None, []
+    by_bags: dict[tuple[bool, float], HeldOut] = {}
+    scores = []
     for changes in candidates:
-        settings = replace(fit.settings, **changes, n_tree=n_tree, oobag_pred_type="none")
+        settings = replace(_resolved(fit, changes), n_tree=n_tree, oobag_pred_type="none")
         forest = grow(replace(fit, settings=settings))
-        rows = rows or HeldOut.of(forest)
+        if (bags := (settings.sample_with_replacement, settings.sample_fraction)) not in by_bags:
+            by_bags[bags] = HeldOut.of(forest)
+        rows = by_bags[bags]
         values = [value for *_, value in rows.scores([metric], rows.horizons(None), forest)]
         scores.append(np.mean(values))
         if np.isnan(scores[-1]):
@@ -144,30 +173,30 @@ def orsf_tune(
 ) -> "ObliqueForest":
     """Search settings by their out-of-bag score, and fit the forest again with the best.
 
-    Every candidate grows on the same bootstrap samples. The winner was picked for its out-of-bag
-    score, so that score is optimistic: report `evaluate` on new rows.
+    Every candidate grows from the same seeds. The winner was picked for its out-of-bag score, so
+    that score is optimistic: report `evaluate` on new rows.
 
     Parameters
     ----------
     fit : ObliqueForest
         The forest to start from, trained or not. It is left as it is.
     grid : dict or DataFrame, optional
-        Lists of values to cross, or a row for each candidate. By default the fit's own settings
-        and a short list of `mtry`, `leaf_min_obs`, `n_split` and `split_min_stat`. For survival,
-        some of those use a ridge `control`, which has no ANOVA importance; a fit that names its
-        `control`, or ``importance="anova"``, keeps its own. A grid may also hold `n_retry`,
-        `leaf_min_events`, `split_min_events` and `split_min_obs`.
+        Lists of values to cross, or a row for each candidate: `mtry`, `leaf_min_obs`, `n_split`,
+        `split_min_stat`, `control`, `n_retry`, `leaf_min_events`, `split_min_events` and
+        `split_min_obs`. By default the fit itself and six adaptive forests; a fit that names its
+        `control` keeps it. The default search also recalibrates probabilities and means, and for
+        survival keeps its first candidate unless another is clearly better.
     metric : str, optional
         One of `evaluate`'s, at the fit's horizons and averaged over them. By default
         ``"integrated_ipa"``, ``"brier"`` or ``"rmse"``, or ``"harrell_c"`` for start-stop rows
         of repeated subjects.
     n_tree : int, optional
-        Trees for each candidate; by default 250, or the fit's if fewer. The result has the fit's.
+        Trees for each candidate; by default 30% of the fit's, but 50 if it has that many.
 
     Returns
     -------
     ObliqueForest
-        Its ``tuning.table`` has each candidate's settings and ``score``, the best first.
+        Its ``tuning.table`` has each candidate's settings and ``score``, the chosen one first.
 
     Examples
     --------
@@ -182,15 +211,21 @@ def orsf_tune(
     if metric is None:
         metric = "harrell_c" if follows_paths(fit) else fit.kind.scorer.tuning_metric
     (metric,) = choose_metrics(fit, [metric], "metric")
-    n_tree = min(_SEARCH_TREES, fit.n_tree) if n_tree is None else n_tree
+    if n_tree is None:
+        n_tree = min(max(round(_SEARCH_SHARE * fit.n_tree), _FEWEST_TREES), fit.n_tree)
     n_tree, candidates = whole_number("n_tree", n_tree, 1, fit.n_tree), _settings_to_try(fit, grid)
     if not fit.settings.leaves_rows_out(fit.response.n_subjects or fit.n_obs):
         raise ValueError("orsf_tune() needs out-of-bag rows; lower sample_fraction.")
-    scores = _search(fit, candidates, metric, n_tree)
-    order = np.argsort(scores if metric in LOSSES else -scores, kind="stable")
-    tuned = fit.orsf_update(no_fit=False, **candidates[order[0]])
-    table = pd.DataFrame(candidates).assign(score=scores).take(order).reset_index(drop=True)
+    tuning = Tuning(pd.DataFrame(candidates), metric, grid is None and bool(fit.kind.calibrate))
+    start = replace(fit, tuning=tuning, response=replace(fit.response, calibration=None))
+    scores = _search(start, candidates, metric, n_tree)
+    merits = -scores if metric in LOSSES else scores.copy()
+    if grid is None and fit.kind.has_events and metric not in LOSSES:
+        merits[0] += _MARGIN / math.sqrt(fit.response.n_events)
+    order = np.argsort(-merits, kind="stable")
+    table = tuning.table.assign(score=scores).take(order).reset_index(drop=True)
     if "control" in table:
         table["control"] = table["control"].map(_describe)
-    tuned.tuning = Tuning(table, metric)
-    return tuned
+    tuned = fit.orsf_update(no_fit=True, **candidates[order[0]])
+    tuned.tuning = replace(tuning, table=table)
+    return tuned.orsf_train()
