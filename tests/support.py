@@ -148,6 +148,8 @@ class Root:
         model.n_columns, model.columns[:m] = m, np.arange(m)
         if self.recipe.start_model:
             self.recipe.start_model(self.node)
+        if self.recipe.measure_noise:
+            self.recipe.measure_noise(self.node)
         self.recipe.find_direction(self.node)
         return model.coef[:m].copy(), model.variance[:m].copy()
 

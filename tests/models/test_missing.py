@@ -125,7 +125,7 @@ def least_squares(x, y, w):
 
 
 @pytest.mark.parametrize("outcome", FORMULAS)
-@pytest.mark.parametrize("method", ["glm", "net", "random", least_squares])
+@pytest.mark.parametrize("method", ["glm", "adaptive", "net", "random", least_squares])
 @pytest.mark.parametrize("scale_x", [True, False])
 def test_every_control(outcome, method, scale_x):
     data, control = holed(outcome), orsf_control(outcome, method, scale_x, max_iter=20)

@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import get_args
 
@@ -12,7 +12,6 @@ import pandas as pd
 import aorsf
 from aorsf._core.jit import Struct
 from aorsf._models import AnyModel
-from aorsf._models.oblique.tuning import Tuning
 from aorsf._storage import records, values
 
 
@@ -59,7 +58,6 @@ def _gbm(formula, **options):
 
 
 _TEST = {"xtest": rows(9), "ytest": rows(9).kind}
-_TUNING = Tuning(pd.DataFrame({"mtry": [2, 1], "score": [0.5, 0.25]}), "rsq")
 _MAKERS = {
     "oblique_survival": lambda: _orsf("Surv(time, dead) ~ a + b + g", importance="permute"),
     "oblique_classes": lambda: _orsf("kind ~ holed + b + g", na_action="omit", weights="y"),
@@ -71,7 +69,7 @@ _MAKERS = {
     ),
     "oblique_untrained": lambda: _orsf("Surv(time, dead) ~ a + b + g", no_fit=True),
     "oblique_combined": lambda: aorsf.combine(*(_orsf("y ~ a + g", tree_seeds=k) for k in (1, 2))),
-    "oblique_tuned": lambda: replace(_orsf("y ~ a + b + g"), tuning=_TUNING),
+    "oblique_tuned": lambda: _orsf("y ~ a + b + g").orsf_tune(),
     "oblique_routed": lambda: _orsf("y ~ holed + b + site + g", na_action="route", mtry=3),
     "forest_routed": lambda: _forest("kind ~ holed + b + site", na_action="route"),
     "forest_classes": lambda: _forest(

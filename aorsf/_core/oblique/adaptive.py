@@ -87,14 +87,14 @@ def _add_if(is_left: Lanes, pulls: Lanes, sizes: Lanes, pull: float, size: float
 
 
 @inlined
-def _try_four_steps(node: ObliqueNode, rows: Floats, best: Lanes) -> Lanes:
+def _try_four_steps(node: ObliqueNode, rows: Floats, signs: Lanes, best: Lanes) -> Lanes:
     """Cut eight columns at once, just above two random rows and just below two."""
     model, total = node.model, node.model.total_stiffness
-    cut0, cut1 = _random_row(node, rows), _random_row(node, rows)
-    cut2, cut3 = _random_row(node, rows), _random_row(node, rows)
+    cut0, cut1 = signs * _random_row(node, rows), signs * _random_row(node, rows)
+    cut2, cut3 = signs * _random_row(node, rows), signs * _random_row(node, rows)
     p0 = p1 = p2 = p3 = s0 = s1 = s2 = s3 = splat(0.0)
     for i in range(node.n_rows):
-        values, pull, size = load(rows, i * LANES), model.pull[i], model.stiffness[i]
+        values, pull, size = signs * load(rows, i * LANES), model.pull[i], model.stiffness[i]
         p0, s0 = _add_if(values <= cut0, p0, s0, pull, size)
         p1, s1 = _add_if(values <= cut1, p1, s1, pull, size)
         p2, s2 = _add_if(values < cut2, p2, s2, pull, size)
@@ -122,8 +122,10 @@ def _best_step(node: ObliqueNode) -> tuple[int, float]:
     model, gains, m = node.model, node.adaptive.gains, node.model.n_columns
     for panel in range(count_panels(m)):
         rows, best = rest(model.block, (panel, 0)), splat(0.0)
+        # Each column points up its slope, so that the order of two levels plays no part.
+        signs = where(load(model.gradient, panel * LANES) < 0.0, -1.0, 1.0)
         for _ in range(1 + (node.n_rows > _FEW_ROWS)):
-            best = _try_four_steps(node, rows, best)
+            best = _try_four_steps(node, rows, signs, best)
         store(gains, panel * LANES, best)
     for j in range(m - model.n_recoded, m):
         if node.recoding.is_scored[j]:
@@ -266,7 +268,7 @@ def fit_adaptively(node: ObliqueNode) -> None:
     term, step = _best_step(node)
     if step >= max(shrunken, sparse):
         clear_coefficients(node)
-        node.model.coef[term] = 1.0
+        node.model.coef[term] = -1.0 if node.model.gradient[term] < 0.0 else 1.0
         # The clearer it is that the truth is a step, the more exactly its place is sought.
         lead = step - max(shrunken, sparse, 0.0)
         node.cuts.n_wanted = int(min(1.0 + _CUTS_PER_LEAD * max(lead, 0.0), _MOST_CUTS))

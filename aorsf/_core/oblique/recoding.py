@@ -21,6 +21,7 @@ from aorsf._core.tree.trees import LINEAR, MIXED
 _PULL, _STIFFNESS = range(2)
 _MANY_LEVELS = 16  # With more, a factor that shows no effect sits the split out.
 _GAP_CHARGE = 2.0  # The chi-square that a number's gaps must pass to get a score.
+_ROWS_PER_LEVEL = 3  # Or events.
 _UNIFORM_RANGE = 12**0.5  # Of a standard deviation of 1.
 
 
@@ -71,6 +72,12 @@ def _compare_levels(node: ObliqueNode, column: int) -> tuple[float, float, float
 
 
 @inlined
+def _can_test(node: ObliqueNode, column: int) -> bool:
+    """Counting nodes that have no power would make a factor of many levels look like noise."""
+    return node.depth == 0 or node.n_witnesses >= _ROWS_PER_LEVEL * node.recoding.n_present[column]
+
+
+@inlined
 def _add_term(node: ObliqueNode, drawn: int, is_scored: bool) -> int:
     model, term = node.model, node.model.n_columns
     model.columns[term], model.penalty[term] = node.recoding.drawn[drawn], 0.0
@@ -88,7 +95,7 @@ def _add_scores(node: ObliqueNode, drawn: int) -> None:
     if levels.n_levels[column] > 0:
         is_idle = freedom > _MANY_LEVELS and ratio < 1.0 + 2.0 * math.sqrt(2.0 / freedom)
         kept = 0.0 if is_idle else max(1.0 - 1.0 / ratio, 1.0 / freedom)
-        model.n_used[node.causes.current, column] += is_idle
+        model.n_used[node.causes.current, column] += is_idle and _can_test(node, column)
     if not (kept > 0.0 and ratio > 0.0):
         return
     term, gain = _add_term(node, drawn, True), 0.0
@@ -189,6 +196,8 @@ def _count_significant(node: ObliqueNode, term: int) -> None:
     )
     wald = model.wald[term]
     if levels.is_scored[term] and levels.n_levels[column] > 0:
+        if not _can_test(node, column):
+            return
         left = wald / levels.gain[term]
         wald = model.noise * _as_one_degree(levels.ratio[term] * left, levels.freedom[term])
         for place in range(levels.n_present[column]):

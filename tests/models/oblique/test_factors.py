@@ -46,6 +46,7 @@ def least_squares(x, y, w):
 METHODS = {
     "one step": {"max_iter": 1},
     "glm": {"max_iter": 20},
+    "adaptive": {"method": "adaptive"},
     "net": {"method": "net"},
     "random": {"method": "random"},
     "function": {"method": least_squares},
@@ -227,3 +228,15 @@ def test_a_file_of_format_1_keeps_its_dummies_until_it_is_updated():
     assert fit.orsf_vs(n_predictor_min=3, cv_folds=0)["n_predictors"].tolist() == [3, 4]
     fresh = orsf(data, "Surv(time, dead) ~ a + b + g", n_tree=4, tree_seeds=1)
     assert fit.orsf_update().predict(data).equals(fresh.predict(data))
+
+
+@pytest.mark.parametrize("tree_type", FORMULAS)
+@pytest.mark.parametrize("n_levels", [6, 60])
+def test_anova_ranks_a_factor_above_a_number_with_half_its_signal(tree_type, n_levels):
+    rng = np.random.default_rng(100)
+    codes, effects = rng.integers(n_levels, size=600), rng.normal(size=n_levels)
+    data = simulate(
+        tree_type, 600, 6, signal=lambda x: 0.7 * x[:, 0] + effects[codes] / effects.std()
+    )
+    fit = orsf(data.assign(g=factor(codes)), FORMULAS[tree_type], n_tree=200, tree_seeds=1)
+    assert fit.importance["g"] > 0.9 * fit.importance["x0"]

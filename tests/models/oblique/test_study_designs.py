@@ -199,7 +199,9 @@ def test_an_early_death_in_a_thin_risk_set_does_not_end_the_curve():
     assert fit.predict(pred_type="surv", pred_horizon=1).mean().item() > 0.7
 
 
-@pytest.mark.parametrize("method", ["glm", "net", "random", lambda x, y, w: x.T @ (w * y[:, 1])])
+@pytest.mark.parametrize(
+    "method", ["glm", "adaptive", "net", "random", lambda x, y, w: x.T @ (w * y[:, 1])]
+)
 def test_every_control_works_on_every_design(method):
     options = {"control": orsf_control("survival", method), "n_tree": 20, "tree_seeds": 1}
     assert oob_stat(orsf(delayed_entry(800)[0], "Surv(start, stop, event) ~ .", **options)) > 0.6

@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 
+import aorsf
 from aorsf import combine, orsf, orsf_control, orsf_tune
 from tests.models.oblique.test_study_designs import (
     COMPETING,
@@ -9,7 +11,7 @@ from tests.models.oblique.test_study_designs import (
     delayed_entry,
     two_causes,
 )
-from tests.support import TASKS, fit_task, same_trees
+from tests.support import FORMULAS, TASKS, fit_task, oob_stat, same_trees, simulate
 
 
 @pytest.mark.parametrize("name", TASKS)
@@ -36,13 +38,11 @@ def test_the_printout_warns_while_the_same_rows_chose_the_settings():
     assert "optimistic" not in repr(tuned.orsf_update(mtry=3))
 
 
-@pytest.mark.parametrize(
-    "choice", [{}, {"importance": "anova"}, {"control": orsf_control("survival")}]
-)
+@pytest.mark.parametrize("choice", [{}, {"control": orsf_control("survival")}])
 def test_the_default_grid_has_the_fits_settings_and_keeps_its_choices(choice):
     table = fit_task("survival", leaf_min_obs=7, **choice).orsf_tune().tuning.table
     assert (table.leaf_min_obs == 7).sum() == 1
-    assert table.control.nunique() == (1 if choice else 2)
+    assert table.control.nunique() == (1 if "control" in choice else 2)
 
 
 @pytest.mark.parametrize("design", ["entry", "causes", "paths"])
@@ -74,3 +74,62 @@ def test_study_designs(design):
 def test_errors_name_the_cause(settings, arguments, message):
     with pytest.raises(ValueError, match=message):
         orsf_tune(fit_task("survival", **settings), **arguments)
+
+
+@pytest.mark.parametrize("tree_type", FORMULAS)
+def test_out_of_bag_figures_stay_at_chance_on_noise(tree_type):
+    figures = []
+    for seed in range(12):
+        data = simulate(tree_type, 300, 8, seed, lambda x: 0)
+        figures.append(
+            oob_stat(
+                orsf(
+                    data, FORMULAS[tree_type], n_tree=100, tree_seeds=seed, no_fit=True
+                ).orsf_tune()
+            )
+        )
+    assert np.mean(figures) == pytest.approx(0 if tree_type == "regression" else 0.5, abs=0.03)
+
+
+@pytest.mark.parametrize("tree_type", ["classification", "regression"])
+def test_recalibration_helps_new_rows_and_reaches_every_verb(tree_type, tmp_path):
+    train, test = (
+        simulate(tree_type, n, 30, n, lambda x: 0.5 * x[:, :12].sum(axis=1)) for n in (400, 3000)
+    )
+    tuned = orsf(train, "y ~ .", n_tree=100, tree_seeds=1, no_fit=True).orsf_tune()
+    plain, metric = tuned.orsf_update(mtry=tuned.mtry), tuned.tuning.metric
+    assert (
+        same_trees(plain, tuned)
+        and "Recalibrated" in repr(tuned)
+        and "Recalibrated" not in repr(plain)
+    )
+    assert (
+        tuned.evaluate(test, metrics=metric).value[0]
+        < 0.99 * plain.evaluate(test, metrics=metric).value[0]
+    )
+    assert_allclose(tuned.pred_oobag, tuned.predict(oobag=True))
+    at_zero = tuned.predict(test.assign(x0=0.0))
+    assert_allclose(tuned.orsf_pd_new({"x0": [0.0]}, test)["mean"], np.ravel(at_zero.mean()))
+    tuned.save(tmp_path / "fit", data=False)
+    assert aorsf.load(tmp_path / "fit").predict(test).equals(tuned.predict(test))
+    assert "Recalibrated" in repr(combine(tuned, tuned.orsf_update(tree_seeds=2)))
+
+
+def test_recalibrated_predictions_stay_possible():
+    data = aorsf.penguins
+    shares = (
+        orsf(data[data.species != "Gentoo"], "species ~ .", n_tree=30, tree_seeds=1)
+        .orsf_tune()
+        .predict(data)
+    )
+    assert_allclose(shares.sum(axis=1), 1)
+    assert (shares["Gentoo"] == 0).all()
+    data = simulate("regression", 300).assign(y=lambda frame: frame.y.clip(0))
+    assert orsf(data, "y ~ .", n_tree=30, tree_seeds=1).orsf_tune().predict(data).min() >= 0
+
+
+def test_survival_keeps_its_first_candidate_unless_another_is_clearly_better():
+    for seed in range(4):
+        table = fit_task("survival", tree_seeds=seed).orsf_tune().tuning.table
+        [first] = table.query("mtry == 8 and leaf_min_obs == 8").index
+        assert (first == 0) == (table.score.max() - table.score[first] <= 0.12 / 111**0.5)
