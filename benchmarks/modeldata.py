@@ -6,6 +6,7 @@ Run `python -m benchmarks.modeldata`, with `Rscript` on PATH and modeldata insta
 import argparse
 import subprocess
 import tempfile
+import warnings
 from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
@@ -123,6 +124,7 @@ def main() -> None:
     parser.add_argument("--splits", type=int, default=5)
     parser.add_argument("--first-split", type=int, default=100, help="design used those below 100")
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", ".* exact copies of others")
     seeds = range(options.first_split, options.first_split + options.splits)
     for group in options.groups:
         scores = {

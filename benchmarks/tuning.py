@@ -38,6 +38,8 @@ def halves(data: pd.DataFrame, split: int) -> tuple[pd.DataFrame, pd.DataFrame]:
         if train[name].nunique() < 2:
             del train[name]
         elif name.startswith("fac_"):
+            for half in (train, test):  # Some labels are blank, or numbers beside a word.
+                half[name] = "level " + half[name].astype("string")
             kind = pd.CategoricalDtype(sorted(train[name].dropna().unique()))
             fill = train[name].mode().iloc[0]
             for half in (train, test):
@@ -91,7 +93,8 @@ def main() -> None:
     for (label, names), model in product(groups.items(), ("adaptive", "tuned")):
         gains = by_set[model][names]
         print(
-            f"{label} sets, {model}: gain {gains.mean():.2f}, standard error over sets {gains.sem():.2f}, "
+            f"{label} sets, {model}: gain {gains.mean():.2f}, "
+            f"standard error over sets {gains.sem():.2f}, "
             f"positive in {(gains > 0).sum()} of {len(gains)}"
         )
     print(by_set.filter(like="time").agg(["median", "max"]).round(2).to_markdown())
