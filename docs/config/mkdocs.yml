@@ -54,6 +54,7 @@ nav:
   - Oblique forests:
       - formulas.md
       - method.md
+      - accuracy.md
       - interpretation.md
       - evaluation.md
       - study-designs.md
