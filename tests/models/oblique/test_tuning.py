@@ -88,7 +88,8 @@ def test_out_of_bag_figures_stay_at_chance_on_noise(tree_type):
                 ).orsf_tune()
             )
         )
-    assert np.mean(figures) == pytest.approx(0 if tree_type == "regression" else 0.5, abs=0.03)
+    chance = 0 if tree_type == "regression" else 0.5
+    assert chance - 0.05 < np.mean(figures) < chance + 0.03  # Leaving a row out counts against it.
 
 
 @pytest.mark.parametrize("tree_type", ["classification", "regression"])
@@ -96,7 +97,8 @@ def test_recalibration_helps_new_rows_and_reaches_every_verb(tree_type, tmp_path
     train, test = (
         simulate(tree_type, n, 30, n, lambda x: 0.5 * x[:, :12].sum(axis=1)) for n in (400, 3000)
     )
-    tuned = orsf(train, "y ~ .", n_tree=100, tree_seeds=1, no_fit=True).orsf_tune()
+    control = orsf_control(tree_type, "net", net_mix=0)
+    tuned = orsf(train, "y ~ .", control=control, n_tree=100, tree_seeds=1).orsf_tune()
     plain, metric = tuned.orsf_update(mtry=tuned.mtry), tuned.tuning.metric
     assert (
         same_trees(plain, tuned)
