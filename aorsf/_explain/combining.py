@@ -9,7 +9,7 @@ import pandas as pd
 
 from aorsf._base.forest import Forest
 from aorsf._base.model import detach_data, trees_of
-from aorsf._core.jit import Bytes, Floats
+from aorsf._core.jit import Bytes
 from aorsf._core.tree.assembly import Assembly
 from aorsf._core.tree.trees import Trees, count_trees, first_entries, runs
 from aorsf._design import CodedColumn, Design
@@ -135,10 +135,13 @@ def _pooled_bags(forests: Sequence[Forest]) -> Bytes | None:
     )
 
 
-def _root_cuts(fit: Forest) -> Floats:
+def _root_splits(fit: Forest) -> set[Any]:
+    """Pair each seed with its tree's first split. A tree without one says nothing of its rows."""
     trees = trees_of(fit)
     roots = trees.first_node[:-1]
-    return trees.cut[roots] * (trees.child[roots] > 0) + trees.gain[roots]
+    is_split = trees.child[roots] > 0
+    roots = roots[is_split]
+    return {*zip(fit.seeds[is_split], trees.cut[roots] + trees.gain[roots], strict=True)}
 
 
 def pool_trees(forests: Sequence[_Forest]) -> _Forest:
@@ -151,9 +154,7 @@ def pool_trees(forests: Sequence[_Forest]) -> _Forest:
     pooled = replace(forests[0], trees=assembly.finish(), seeds=seeds, column_importance={})
     has_same_rows = _have_same_rows(forests)
     # Without the rows, a seed that has given the same root has given the same tree.
-    marks = [
-        {*zip(fit.seeds, _root_cuts(fit) * (not has_same_rows), strict=True)} for fit in forests
-    ]
+    marks = [{*fit.seeds} if has_same_rows else _root_splits(fit) for fit in forests]
     if len(set().union(*marks)) < sum(map(len, marks)):
         raise ValueError(
             "These forests share a seed, so their trees would repeat. Give each its own."
@@ -170,8 +171,9 @@ def combine(*forests: _Forest) -> _Forest:
     """Join forests into one that has all their trees.
 
     If they hold the same training rows, every out-of-bag result and importance is computed
-    afresh from the pooled trees. Otherwise the result has no out-of-bag results, and takes its
-    number of rows and its values for imputation from the first forest.
+    afresh from the pooled trees. Otherwise the result has no out-of-bag results or
+    recalibration, and takes its number of rows and its values for imputation from the first
+    forest.
 
     Parameters
     ----------

@@ -142,6 +142,9 @@ def join_forests(forests: Sequence[_Forest]) -> _Forest:
     settings = fit.settings = replace(fit.settings, **joined)
     fit.importance_type, fit.importance = settings.importance, None
     fit.tuning = next((one.tuning for one in forests if one.tuning), None)
+    if fit.training is None and fit.tuning:  # The first forest's line does not fit these trees.
+        fit.tuning = replace(fit.tuning, recalibrates=False)
+        fit.response = replace(fit.response, calibration=None)
     fit = evaluated(fit, np.sum([one.anova_counts for one in forests], axis=0))
     record_importance(fit)
     return fit

@@ -90,6 +90,18 @@ def _resolved(fit: "ObliqueForest", changes: dict[str, Any]) -> Settings:
     return resolve(given, training_of(fit, "orsf_tune()"), fit.response)
 
 
+def _starting_point(fit: "ObliqueForest") -> "ObliqueForest":
+    """Specify the forest afresh, since an older file codes its factors as a refit would not."""
+    training_of(fit, "orsf_tune()")
+    n_units = fit.response.n_subjects or fit.n_obs
+    if not fit.settings.leaves_rows_out(n_units):
+        raise ValueError("orsf_tune() needs out-of-bag rows; lower sample_fraction.")
+    if replace(fit.settings, sample_with_replacement=False).leaves_rows_out(n_units):
+        return fit.orsf_update(no_fit=True)
+    # The bootstrap ignored `sample_fraction`, but adaptive candidates would draw every row.
+    return fit.orsf_update(no_fit=True, sample_with_replacement=True)
+
+
 def _default_grid(fit: "ObliqueForest") -> list[dict[str, Any]]:
     """Vary the defaults of the user's control, or of the adaptive one; then add the fit itself."""
     control = fit.given.control or orsf_control(fit.tree_type, "adaptive")
@@ -208,17 +220,15 @@ def orsf_tune(
     1           100    0.3
     """
     require_family(fit, "orsf", "a forest")
+    fit = _starting_point(fit)
     if metric is None:
         metric = "harrell_c" if follows_paths(fit) else fit.kind.scorer.tuning_metric
     (metric,) = choose_metrics(fit, [metric], "metric")
     if n_tree is None:
         n_tree = min(max(round(_SEARCH_SHARE * fit.n_tree), _FEWEST_TREES), fit.n_tree)
     n_tree, candidates = whole_number("n_tree", n_tree, 1, fit.n_tree), _settings_to_try(fit, grid)
-    if not fit.settings.leaves_rows_out(fit.response.n_subjects or fit.n_obs):
-        raise ValueError("orsf_tune() needs out-of-bag rows; lower sample_fraction.")
     tuning = Tuning(pd.DataFrame(candidates), metric, grid is None and bool(fit.kind.calibrate))
-    start = replace(fit, tuning=tuning, response=replace(fit.response, calibration=None))
-    scores = _search(start, candidates, metric, n_tree)
+    scores = _search(replace(fit, tuning=tuning), candidates, metric, n_tree)
     merits = -scores if metric in LOSSES else scores.copy()
     if grid is None and fit.kind.has_events and metric not in LOSSES:
         merits[0] += _MARGIN / math.sqrt(fit.response.n_events)
@@ -226,6 +236,7 @@ def orsf_tune(
     table = tuning.table.assign(score=scores).take(order).reset_index(drop=True)
     if "control" in table:
         table["control"] = table["control"].map(_describe)
-    tuned = fit.orsf_update(no_fit=True, **candidates[order[0]])
+    winner = check(replace(fit.given, **candidates[order[0]]))
+    tuned = fit.specify(training_of(fit, "orsf_tune()"), winner)
     tuned.tuning = replace(tuning, table=table)
     return tuned.orsf_train()

@@ -171,6 +171,10 @@ def orsf_update(
     if "n_tree" in changes and isinstance(seeds := fit.given.tree_seeds, tuple):
         n_tree = whole_number("n_tree", changes["n_tree"], 1)
         changes.setdefault("tree_seeds", (*seeds, *seed_each_tree(seeds[0], n_tree))[:n_tree])
+    tuned = [] if fit.tuning is None else list(fit.tuning.table)
+    rule = changes.get("split_rule", fit.given.split_rule)
+    if "split_min_stat" in tuned and rule not in (fit.given.split_rule, fit.settings.split_rule):
+        changes.setdefault("split_min_stat", None)  # The tuned one is on the old rule's scale.
     given = check(replace(fit.given, **changes))
     training = revise(
         training_of(fit, "orsf_update()"),
@@ -180,7 +184,8 @@ def orsf_update(
         **inputs,
     )
     updated = fit.specify(training, given)
-    if fit.tuning and {*changes, *inputs}.isdisjoint(["data", *fit.tuning.table]):
+    outcomes = {(one.design.parsed.outcome_text, one.tree_type) for one in (fit, updated)}
+    if len(outcomes) == 1 and {*changes, *inputs}.isdisjoint(["data", *tuned]):
         updated.tuning = fit.tuning  # The same rows still chose these settings.
     updated = updated if no_fit else trained(updated, executor)
     return _overwrite(fit, updated) if in_place else updated

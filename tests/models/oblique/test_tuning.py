@@ -11,7 +11,7 @@ from tests.models.oblique.test_study_designs import (
     delayed_entry,
     two_causes,
 )
-from tests.support import FORMULAS, TASKS, fit_task, oob_stat, same_trees, simulate
+from tests.support import DATA, FORMULAS, TASKS, fit_task, oob_stat, same_trees, simulate
 
 
 @pytest.mark.parametrize("name", TASKS)
@@ -135,3 +135,45 @@ def test_survival_keeps_its_first_candidate_unless_another_is_clearly_better():
         table = fit_task("survival", tree_seeds=seed).orsf_tune().tuning.table
         [first] = table.query("mtry == 8 and leaf_min_obs == 8").index
         assert (first == 0) == (table.score.max() - table.score[first] <= 0.12 / 111**0.5)
+
+
+def test_forests_from_different_rows_do_not_inherit_the_first_ones_calibration():
+    data = aorsf.penguins
+    formula = "species ~ bill_length_mm + flipper_length_mm"
+    tuned = orsf(data[data.species != "Gentoo"], formula, n_tree=20, tree_seeds=1).orsf_tune()
+    second = tuned.orsf_update(data=data, tree_seeds=2)
+    joined, plain = combine(tuned, second), tuned.orsf_update(mtry=tuned.mtry)
+    assert_allclose(joined.predict(data), (plain.predict(data) + second.predict(data)) / 2)
+    assert not joined.tuning.recalibrates
+
+
+@pytest.mark.filterwarnings("ignore:No tree has a split", "error::RuntimeWarning")
+def test_trees_without_a_split_combine_unless_they_repeat():
+    first = fit_task("survival", split_min_stat=1e6)
+    combine(first, first.orsf_update(tree_seeds=77))
+    with pytest.raises(ValueError, match="share a seed"):
+        combine(first, first)
+    data = simulate("regression", 60)
+    halves = [data[:30], data[30:]]
+    combine(*(orsf(one, "y ~ .", n_tree=5, split_min_obs=99, tree_seeds=1) for one in halves))
+
+
+def test_an_older_file_is_searched_as_it_will_be_refitted():
+    old = aorsf.load(DATA / "format-1" / "oblique_survival.aorsf")
+    tuned = old.orsf_tune()
+    assert tuned.tuning.table.equals(old.orsf_update().orsf_tune().tuning.table)
+    assert tuned.tuning.table.mtry[0] == tuned.mtry
+
+
+def test_a_fraction_that_the_bootstrap_ignored_does_not_stop_the_search():
+    tuned = orsf(aorsf.penguins, "sex ~ .", n_tree=20, sample_fraction=1).orsf_tune()
+    assert tuned.eval_oobag is not None
+
+
+def test_what_was_tuned_for_one_rule_or_outcome_is_not_kept_for_another():
+    tuned = fit_task("survival").orsf_tune()
+    usual = fit_task("survival", split_rule="cstat").settings.split_min_stat
+    assert tuned.orsf_update(split_rule="cstat").settings.split_min_stat == usual
+    assert same_trees(tuned.orsf_update(split_rule="logrank"), tuned)
+    assert tuned.orsf_update("~ . - age").tuning is tuned.tuning
+    assert tuned.orsf_update("Surv(time, 1 - status) ~ .").tuning is None
