@@ -214,7 +214,9 @@ def uses_of(fit):
 def test_a_mutated_file_is_refused_or_safe(name, path, tmp_path):
     example(name).save(path)
     rng, n_refused, n_used = np.random.default_rng(NAMES.index(name)), 0, 0
-    for _ in range(40):
+    for turn in range(200):
+        if turn >= 40 and min(n_refused, n_used) > 5:
+            break
         mutate(contents := Contents(path), rng)
         try:
             fit = aorsf.load(contents.write(tmp_path / "mutant"))
