@@ -57,10 +57,9 @@ def new_recipe(settings: Settings, response: Response, design: Design) -> Obliqu
     """Name only the steps that will run, since naming one compiles it."""
     kind, direction = response.kind, _direction_step(settings.control)
     rule = kind.split_rules[settings.split_rule]
-    recodes, adapts = (
-        bool(count_levels(design).any() or has_gaps(design).any()),
-        direction is fit_adaptively,
-    )
+    recodes = count_levels(design).any() or has_gaps(design).any()
+    adapts = direction is fit_adaptively
+    starts_at_zero = recodes or adapts or direction is directions.fit_one_step
     iterates = direction in (directions.fit_to_convergence, net.fit_elastic_net)
     recipe = ObliqueRecipe(
         open_node=study_designs.open_competing if response.causes else kind.open_node,
@@ -69,9 +68,7 @@ def new_recipe(settings: Settings, response: Response, design: Design) -> Obliqu
         prepare_rule=rule.prepare,
         score_cuts=rule.score,
         find_direction=direction,
-        start_model=kind.regression.start
-        if recodes or adapts or direction is directions.fit_one_step
-        else None,
+        start_model=kind.regression.start if starts_at_zero else None,
         measure_noise=measure_noise if recodes or adapts else None,
         update_model=kind.regression.update if iterates else None,
         append_means=kind.regression.append_means or (append_mean if adapts else None),
