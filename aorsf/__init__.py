@@ -49,7 +49,9 @@ from aorsf._models.oblique.selection import orsf_vs
 from aorsf._models.oblique.tuning import orsf_tune
 from aorsf._models.oblique.updating import orsf_time_to_train, orsf_train, orsf_update
 from aorsf._storage.files import save
-from aorsf._validation.evaluation import evaluate
+from aorsf._validation.comparison import Comparison
+from aorsf._validation.cross_validation import cross_validate
+from aorsf._validation.evaluation import compare, evaluate
 from aorsf.saving import load
 
 # Declared only: `__getattr__` loads a fresh copy on each use.
@@ -59,6 +61,7 @@ penguins: pd.DataFrame
 penguins_orsf: pd.DataFrame
 
 __all__ = [
+    "Comparison",
     "DecisionTree",
     "GradientBoosting",
     "IterativeForest",
@@ -66,6 +69,8 @@ __all__ = [
     "RandomForest",
     "ad_data",
     "combine",
+    "compare",
+    "cross_validate",
     "evaluate",
     "gbm",
     "gbm_perf",

@@ -352,7 +352,9 @@ class ObliqueSurvivalForest(_ObliqueEstimator):
     def oob_score_(self) -> float:
         """Harrell's C of the out-of-bag risk scores."""
         rows = HeldOut.of(self._out_of_bag())
-        return rows.scorer.harrell_c(rows.predicted("risk_sum"), np.inf)
+        training = training_of(rows.fit, "oob_score_")
+        scorer = rows.fit.scorer(training.outcome, training.weights, rows.cells)
+        return scorer.statistic(rows.predicted("risk_sum"))[0]
 
     @property
     def unique_times_(self) -> np.ndarray:

@@ -48,7 +48,7 @@ class Fold:
         return self.brier(1 - curve.predict(self.times).to_numpy())
 
     def concordance(self, risk: np.ndarray) -> float:
-        return self._scorer.harrell_c(risk, np.inf)
+        return self._scorer.statistic(risk[:, None])[0]
 
     def scores(self, fit: Any) -> dict[str, float]:
         risks = fit.predict(self.test, pred_horizon=self.times, boundary_checks=False)

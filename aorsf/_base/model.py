@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from aorsf._base.outcomes import OutcomeKind
@@ -56,6 +57,14 @@ class Model:
         """Raise a ValueError unless the model's own fields are safe to use."""
         raise NotImplementedError
 
+    def refit(self, training: Training, rows: np.ndarray, workers: Workers) -> "Model":
+        """Fit the rows of a mask as the user fitted them all, any tuning included.
+
+        `training` is the model's own, perhaps imputed anew or with fewer columns. The result is
+        for predicting coded rows.
+        """
+        raise NotImplementedError
+
     def without_rows(self) -> Self:
         """Give a copy that has nothing about any one row."""
         bare = replace(self, index=pd.RangeIndex(self.n_obs), in_bag=None)
@@ -87,8 +96,7 @@ class Model:
         return None
 
     def scorer(self, outcome: Outcome, weights: Floats, cells: Cells | None = None) -> Scorer:
-        is_binary = self.response.n_seen_classes == 2
-        return self.kind.scorer(outcome, weights, self.response.cause, None, cells, is_binary)
+        return self.kind.scorer(outcome, weights, self.response.cause, cells=cells)
 
     @property
     def na_actions(self) -> tuple[str, ...]:

@@ -62,7 +62,7 @@ class Response:
             response,
             n_events=len(deaths),
             event_times=event_times,
-            default_horizon=_default_horizon(times, event_times),
+            default_horizon=default_horizon(times, event_times),
             last_time=float(times[-1]),
             causes=outcome.causes,
             events_by_cause=tuple(np.bincount(outcome.status, minlength=2)[1:].tolist()),
@@ -100,7 +100,7 @@ class Response:
         return replace(self, cause=level_position("cause", cause, self.causes))
 
 
-def _default_horizon(times: Floats, event_times: Floats) -> float:
+def default_horizon(times: Floats, event_times: Floats) -> float:
     """The median of the sorted times, or the first after it at which anyone has a risk."""
     median = float(times[(len(times) - 1) // 2] + times[len(times) // 2]) / 2
     first_positive = times[(times > 0).argmax()]

@@ -86,7 +86,7 @@ class Design:
                 raise missing_error(missing, remedy + or_else)
             complete = complete_rows(missing)
             vectors = {name: vector.rows(complete) for name, vector in vectors.items()}
-        x = self._matrix(self.conform(vectors, () if na_action == ROUTE else gaps), self.columns)
+        x = self.matrix(self.conform(vectors, () if na_action == ROUTE else gaps), self.columns)
         if gaps and self.gap_fills is not None:
             np.copyto(x, self.gap_fills, where=np.isnan(x))
         if na_action == "pass":
@@ -105,10 +105,11 @@ class Design:
 
         return needed_by(expressions, vectors, find_missing(vectors), value_of)
 
-    def complete_rows(self, table: Table) -> np.ndarray:
-        """Mark the rows that have an outcome and every term."""
-        vectors = self.read(table, self.parsed.all_names)
-        missing = self._missing((*self.parsed.essentials, *self.parsed.atoms), vectors)
+    def complete_rows(self, table: Table, with_outcome: bool = True) -> np.ndarray:
+        """Mark the rows that have every term and, if it is asked for, an outcome."""
+        parsed = self.parsed if with_outcome else self.parsed._replace(outcome=())
+        vectors = self.read(table, parsed.all_names)
+        missing = self._missing((*parsed.essentials, *parsed.atoms), vectors)
         return complete_rows(missing) if missing else np.ones(len(table.frame), dtype=bool)
 
     def _is_plain(self) -> bool:
@@ -168,7 +169,7 @@ class Design:
         positions = [j for j, column in enumerate(self.columns) if given >= {*column.variables}]
         vectors = self.conform(vectors)
         columns = [self.columns[position] for position in positions]
-        values = self._matrix(vectors, columns) if columns else np.empty((len(table.frame), 0))
+        values = self.matrix(vectors, columns) if columns else np.empty((len(table.frame), 0))
         return np.array(positions, dtype=np.intp), values
 
     def conform_column(self, name: Any, values: pd.Series) -> np.ndarray:
@@ -195,7 +196,7 @@ class Design:
             result[name] = variables[name].impute(result[name])
         return result
 
-    def _matrix(self, vectors: Mapping[str, Vector], columns: Sequence[CodedColumn]) -> np.ndarray:
+    def matrix(self, vectors: Mapping[str, Vector], columns: Sequence[CodedColumn]) -> np.ndarray:
         if not (n_rows := len(next(iter(vectors.values())).values)):
             return np.empty((0, len(columns)))
         check_matrix(n_rows, len(columns), "Pass fewer rows at a time.")

@@ -116,6 +116,9 @@ def prepare_for_forest(
     training = prepare(
         filled, formula, weights=weights, groups=groups, na_action="omit", style=style
     )
-    gaps = table.frame[list(map(table.label, parsed.predictor_names))].isna().to_numpy().any(axis=1)
-    kept = slice(None) if training.source.kept is None else training.source.kept
-    return replace(training, na_action="fail", n_imputed=int(gaps[kept].sum()))
+    gaps = table.frame[list(map(table.label, parsed.predictor_names))].isna().to_numpy()
+    gaps = gaps if training.source.kept is None else gaps[training.source.kept]
+    n_imputed, places = int(gaps.any(axis=1).sum()), np.array(gaps.nonzero())
+    return replace(
+        training, na_action="fail", n_imputed=n_imputed, rough_gaps=places if n_imputed else None
+    )

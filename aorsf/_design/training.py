@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from aorsf._core.jit import Longs
 from aorsf._design.columns import CodedColumn, build_matrix, learn_columns
 from aorsf._design.data.magnitudes import COMPARED, PREDICTED, REGRESSED, check_magnitudes
 from aorsf._design.data.marks import count_unlikely_copies, mark_outcomes, mark_rows
@@ -83,6 +84,7 @@ class Training:
     n_repeats: int = 0  # Copies of other rows, where there are too many to be chance.
     n_withheld: int = 0  # Rows that were left out of the fit, and that `source` no longer has.
     withheld_gaps: tuple[str, ...] = ()  # The columns whose missing values ruled those out.
+    rough_gaps: Longs | None = None  # The rows and predictors that `na_roughfix` filled.
 
     @cached_property
     def marks(self) -> np.ndarray:

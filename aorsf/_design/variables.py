@@ -1,5 +1,6 @@
 """Describe each predictor as the training rows had it."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,8 +64,7 @@ def learn_variables(
     check_comparisons(formula.atoms + formula.offsets, vectors)
     uneven = None if weights.min() == weights.max() else weights
     named_directly = {atom.value for atom in formula.atoms if atom.kind == "name"}
-    tested, variables, spellings = matched_names(formula), [], {}
-    crossed = {name for t in formula.terms if t[1:] for k in t for name in formula.atom_names[k]}
+    fill_of, variables, spellings = filler(formula), [], {}
     with np.errstate(over="ignore"):
         for name in formula.predictor_names:
             given = vectors[name]
@@ -73,14 +73,7 @@ def learn_variables(
                 check_factor(vector, name, f"leave it out with '- {quote(name)}'")
             if vector.levels and name not in formula.discrete_names:
                 spellings[name] = vector.levels
-            is_factor = vector.levels is not None or name in formula.discrete_names
-            # A mean would equal none of the values that a term looks for.
-            is_matched = name in tested or (name in crossed and vector.kind == "logical")
-            if is_factor or (is_matched and _is_discrete(vector)):
-                factor = as_factor(vector)
-                fill = (factor.levels or ())[factor.level_counts(uneven).argmax()]
-            else:
-                fill = _mean(vector.values, uneven, missing.get(name))
+            fill = fill_of(name, vector, uneven, missing.get(name))
             variable = Variable(table.label(name), vector.levels, vector.ordered, fill, vector.kind)
             if vector is not given and given.kind == "factor":
                 totals = vector.level_counts(uneven)
@@ -90,6 +83,27 @@ def learn_variables(
             variables.append(variable)
     warn_of_case(spellings)
     return tuple(variables)
+
+
+def filler(formula: Formula) -> Callable[[str, Vector, np.ndarray | None, np.ndarray | None], Any]:
+    """Give the function from a predictor, with any weights and mask of gaps, to its `fill`."""
+    tested = matched_names(formula)
+    crossed = {name for t in formula.terms if t[1:] for k in t for name in formula.atom_names[k]}
+
+    def fill_of(name: str, vector: Vector, weights: Any, missing: Any) -> Any:
+        is_factor = vector.levels is not None or name in formula.discrete_names
+        # A mean would equal none of the values that a term looks for.
+        is_matched = name in tested or (name in crossed and vector.kind == "logical")
+        if is_factor or (is_matched and _is_discrete(vector)):
+            return commonest(vector, weights)
+        return _mean(vector.values, weights, missing)
+
+    return fill_of
+
+
+def commonest(vector: Vector, weights: np.ndarray | None = None) -> Any:
+    factor = as_factor(vector)
+    return (factor.levels or ())[factor.level_counts(weights).argmax()]
 
 
 def _is_discrete(vector: Vector) -> bool:

@@ -47,7 +47,11 @@ def colors(count: int, ordered: bool = False) -> list[Any]:
 
 
 def panels(
-    ax: Any, count: int, size: tuple[float, float] = (6.4, 4.2), sharey: bool = True
+    ax: Any,
+    count: int,
+    size: tuple[float, float] = (6.4, 4.2),
+    sharey: bool = True,
+    row_height: float = 2.8,
 ) -> "list[Axes]":
     """Check the user's axes, or make a figure with `count` of them."""
     import matplotlib.pyplot as plt
@@ -61,7 +65,7 @@ def panels(
         return given[:count]
     n_columns = 2 if count == 4 else min(count, 3)
     n_rows = -(-count // n_columns)
-    size = size if count == 1 else (3.1 * n_columns + 1.6, 2.8 * n_rows + 0.5)
+    size = size if count == 1 else (3.1 * n_columns + 1.6, row_height * n_rows + 0.5)
     figure = plt.figure(figsize=size, layout="constrained")
     made: list[Axes] = []
     for position in range(1, count + 1):
@@ -80,6 +84,7 @@ def legend(
     entries: Sequence[tuple[Any, object]],
     title: object = None,
     outside: bool = False,
+    loc: str = "best",
 ) -> None:
     """Add a legend of (artist, label) pairs; `outside` puts it at the figure's right edge."""
     owner: Any = ax.figure if outside else ax
@@ -87,7 +92,7 @@ def legend(
         [artist for artist, _ in entries],
         ["label"] * len(entries),
         title=None if title is None else text(title),
-        loc="outside right upper" if outside else "best",
+        loc="outside right upper" if outside else loc,
         ncols=-(-len(entries) // 16),
         fontsize="small",
         alignment="left",

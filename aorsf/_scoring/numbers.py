@@ -6,7 +6,11 @@ from typing import Any
 import numpy as np
 
 from aorsf._core.jit import Floats
-from aorsf._scoring.scorer import Predictor, Scorer, StatFunction, checked, ratio
+from aorsf._scoring.estimate import Estimate, unknown, weighted_mean
+from aorsf._scoring.forecast import Forecast, Plan
+from aorsf._scoring.regressions import IDENTITY
+from aorsf._scoring.scorer import Scorer, StatFunction, checked, ratio
+from aorsf._scoring.target import Target
 
 
 def explained(y: Floats, weights: Floats, mse: Any) -> Any:
@@ -35,11 +39,25 @@ class NumberScorer(Scorer):
         known = ~np.isnan(squares)
         return [ratio(squares[known].sum(), self.weights[known].sum())]
 
-    def rmse(self, predict: Predictor) -> float:
-        return self.errors(predict("mean")[:, None])[0] ** 0.5
+    def usual_metrics(self) -> tuple[str, ...]:
+        """A ratio of means says something only of amounts."""
+        is_amount = self.outcome.values.min() >= 0
+        return tuple(name for name in super().usual_metrics() if is_amount or name != "oe_ratio")
 
-    def mae(self, predict: Predictor) -> float:
-        return self.mean(abs(self.outcome.values - predict("mean")))
+    def target(self, plan: Plan, column: int) -> Target:
+        return Target(self.outcome.values, self.shares, self.shares, IDENTITY)
 
-    def r_squared(self, predict: Predictor) -> float:
-        return self.statistic(predict("mean")[:, None])[0]
+    def _squared_error(self, predicted: Any) -> Estimate:
+        return weighted_mean((self.outcome.values - predicted) ** 2, self.shares)
+
+    def rmse(self, forecast: Forecast) -> Estimate:
+        return self._squared_error(forecast.values[:, 0]).root()
+
+    def mae(self, forecast: Forecast) -> Estimate:
+        return weighted_mean(abs(self.outcome.values - forecast.values[:, 0]), self.shares)
+
+    def r_squared(self, forecast: Forecast) -> Estimate:
+        if np.ptp(self.outcome.values) == 0:
+            return unknown("every row has the same outcome")
+        variance = self._squared_error(self.shares @ self.outcome.values)
+        return 1 - self._squared_error(forecast.values[:, 0]) / variance

@@ -1,19 +1,22 @@
 """What every outcome's scorer does."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from aorsf._core.jit import Floats
 from aorsf._design.outcome import Survival
-from aorsf._scoring.ties import Cells
+from aorsf._scoring.agreement import CALIBRATION_METRICS, Agreement
+from aorsf._scoring.estimate import Estimate
+from aorsf._scoring.forecast import Forecast, Plan, Score
+from aorsf._scoring.ranks import auc
+from aorsf._scoring.target import Target
+from aorsf._scoring.ties import Cells, pooled_if_fairer
 
 StatFunction = Callable[[np.ndarray, np.ndarray, np.ndarray], Any]
-Predictor = Callable[..., Any]  # Takes a `pred_type`, and any horizons.
-Score = tuple[str, float, float]  # A metric, its horizon or NaN, and its value.
 LOSSES = ("brier", "integrated_brier", "log_loss", "rmse", "mae")
 
 
@@ -50,7 +53,7 @@ class Scorer:
     cause: int | None = 0  # None for any cause.
     reference: tuple[Survival, Floats] | None = None  # The rows that censoring weights come from.
     cells: Cells | None = None
-    is_binary: bool = False  # Whether the model saw just two classes.
+    classes: tuple[int, ...] = ()  # Those that the model saw, or that the rows have.
 
     @classmethod
     def name_statistic(cls, function: StatFunction | None) -> str:
@@ -70,8 +73,49 @@ class Scorer:
         """Give a random forest's overall error, and then each class's."""
         raise NotImplementedError
 
-    def scores(self, metrics: Sequence[str], predict: Predictor, horizons: Floats) -> list[Score]:
-        return [(name, math.nan, float(getattr(self, name)(predict))) for name in metrics]
+    @cached_property
+    def shares(self) -> Floats:
+        return self.weights / self.weights.sum()
 
-    def mean(self, values: np.ndarray) -> float:
-        return float(np.average(values, weights=self.weights))
+    def usual_metrics(self) -> tuple[str, ...]:
+        return self.metrics + CALIBRATION_METRICS
+
+    def plan(self, metrics: Sequence[str], horizons: Floats) -> Plan:
+        return Plan(tuple(metrics))
+
+    def target(self, plan: Plan, column: int) -> Target:
+        """Give what a column of a forecast aims at."""
+        raise NotImplementedError
+
+    def shown_columns(self, plan: Plan) -> list[int]:
+        """List the columns of a forecast that each have a calibration."""
+        return [0]
+
+    def score_of(self, metric: str, estimate: Estimate, plan: Plan, column: int) -> Score:
+        return Score(metric, estimate)
+
+    def n_trials(self, score: Score) -> int:
+        """Count the independent trials that a share of 0 or 1 rests on."""
+        return len(self.weights)
+
+    def scores(self, plan: Plan, forecast: Forecast) -> list[Score]:
+        """Give them in the order of the plan's metrics."""
+        calibrations = [name for name in plan.metrics if name in CALIBRATION_METRICS]
+        scores = [*self.own_scores([n for n in plan.metrics if n in self.metrics], plan, forecast)]
+        for column in self.shown_columns(plan) if calibrations else ():
+            agreement = self.agreement(plan, forecast, column)
+            scores += [
+                self.score_of(name, getattr(agreement, name)(), plan, column)
+                for name in calibrations
+            ]
+        return sorted(scores, key=lambda score: plan.metrics.index(score.metric))
+
+    def own_scores(self, metrics: list[str], plan: Plan, forecast: Forecast) -> Iterator[Score]:
+        return (Score(name, getattr(self, name)(forecast)) for name in metrics)
+
+    def agreement(self, plan: Plan, forecast: Forecast, column: int) -> Agreement:
+        target, predicted = self.target(plan, column), forecast.values[:, column]
+        if forecast.cells and not target.why_one_sided:
+            area = partial(auc, target.observed, target.weights)
+            predicted = pooled_if_fairer(area, predicted, forecast.cells)
+        return Agreement(target, np.ascontiguousarray(predicted))

@@ -1,64 +1,48 @@
 """Score predicted risks against outcomes that are censored, truncated or competing."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from aorsf._core.jit import Floats
-from aorsf._design import Survival
-from aorsf._design.ordering import Ordering, order_for_cause, order_rows
-from aorsf._runtime.arguments import warn
-from aorsf._scoring.follow_up import FollowUp, just_after, weight_below
-from aorsf._scoring.ranks import auc, harrell_c
-from aorsf._scoring.scorer import Predictor, Score, Scorer, StatFunction, checked
+from aorsf._design.ordering import Ordering, dense_ranks, order_for_cause, order_rows
+from aorsf._scoring.estimate import Estimate, unknown
+from aorsf._scoring.follow_up import FollowUp, just_after
+from aorsf._scoring.forecast import INTEGRATED, RANK_METRICS, Forecast, Plan, Score
+from aorsf._scoring.ranks import Side, harrell_c, weigh_pairs
+from aorsf._scoring.regressions import LOG_HAZARD
+from aorsf._scoring.scorer import Scorer, StatFunction, checked
+from aorsf._scoring.target import CensoredTarget
 from aorsf._scoring.ties import with_ties
 
-_INTEGRATED = ("integrated_brier", "integrated_ipa")
 _N_INTEGRATION_TIMES = 25
+_NO_PAIRS = "no row had the event while another was still followed"
+_DIED_OUT = (
+    "everyone at risk had an event before the later rows entered; "
+    "pass a pred_start by which more rows have entered"
+)
 
 
-def _just_before(times: Floats) -> Floats:
-    return np.nextafter(times, -np.inf)
+def _index(brier: Estimate, null_brier: Estimate) -> Estimate:
+    if null_brier.value > 1e-12:
+        return 1 - brier / null_brier
+    return unknown(null_brier.why or "no row, or every row, is a case")
 
 
-def _pairs(cases: tuple[Floats, ...], others: tuple[Floats, ...]) -> Floats:
-    """Give the concordant and the total weight of the pairs of a case and another row.
-
-    Cases are (time, weight, risk). Others are (start, stop, weight, risk), and meet the cases
-    in their interval.
-    """
-    (time, weight, risk), (start, stop, other_weight, other_risk) = cases, others
-    present = weight_below(start, other_weight, time) - weight_below(stop, other_weight, time)
-    total = weight @ present
-    if total <= 1e-12 * weight.sum() * other_weight.sum():
-        return np.zeros(2)
-    # The kernel also compares cases with each other, so a negative twin takes each one out again.
-    times = np.concatenate([time, _just_before(time), stop])
-    entries = np.concatenate([np.full(2 * len(time), -np.inf), start])
-    status = (np.arange(len(times)) < len(time)).astype(np.int32)
-    share = harrell_c(
-        order_rows(Survival(times, status, entry=entries)),
-        np.concatenate([weight, -weight, other_weight]),
-        np.concatenate([risk, risk, other_risk]),
-    )
-    return np.array([share * total, total])
-
-
-def _index(brier: float, null_brier: float) -> float:
-    return 1 - brier / null_brier if null_brier > 0 else math.nan
+def _during(rows: np.ndarray, start: Any, stop: np.ndarray, weights: Floats) -> Side:
+    """Let rows meet the cases up to `stop`. A negative twin takes out those up to `start`."""
+    if start is None:
+        return Side(rows, stop, weights)
+    return Side(np.tile(rows, 2), np.append(stop, start), np.append(weights, -weights))
 
 
 class SurvivalScorer(Scorer):
     statistic_name, error_name = "Harrell's C-index", "1 - Harrell's C-index"
-    metrics = ("harrell_c", "uno_c", "auc", "brier", "ipa", *_INTEGRATED)
+    metrics = (*RANK_METRICS, "brier", "ipa", *INTEGRATED)
     tuning_metric = "integrated_ipa"
-
-    @cached_property
-    def shares(self) -> Floats:
-        return self.weights / self.weights.sum()
 
     @cached_property
     def _entry(self) -> Floats:
@@ -71,7 +55,7 @@ class SurvivalScorer(Scorer):
 
     @cached_property
     def observed(self) -> FollowUp:
-        return FollowUp(self.outcome, self.shares, self.cause or 0)
+        return FollowUp(self.outcome, self.shares)
 
     @cached_property
     def _censoring(self) -> FollowUp:
@@ -79,7 +63,9 @@ class SurvivalScorer(Scorer):
 
     @cached_property
     def _event_factors(self) -> Floats:
-        return self._censoring.inverse_chance(self.outcome.time) * (self.outcome.status > 0)
+        own, censoring = self.observed.sets.exit, self._censoring
+        places = own if self.reference is None else censoring.place_of(self.outcome.time)
+        return censoring.inverse_chance[places] * (self.outcome.status > 0)
 
     @cached_property
     def _ordering(self) -> Ordering:
@@ -98,26 +84,11 @@ class SurvivalScorer(Scorer):
     def errors(self, values: Floats) -> list[float]:
         return [1 - self.statistic(values)[0]]
 
-    def scores(self, metrics: Sequence[str], predict: Predictor, horizons: Floats) -> list[Score]:
-        span = np.empty(0)
-        if set(metrics) & set(_INTEGRATED):
-            span = np.unique(horizons) if np.ptp(horizons) > 0 else self.quartile_times()
-        times = np.concatenate([horizons, span])
-        risks = predict("risk", tuple(times))
-        if set(metrics) != {"harrell_c"} and self.has_died_out(times.max()):
-            warn(
-                "Everyone at risk had an event before the later rows entered, so the weighted "
-                "metrics are NaN from then on. Pass a pred_start by which more rows have entered."
-            )
-        integrals = self.integrated(risks[:, len(horizons) :], span)
-        scores: list[Score] = []
-        for name in metrics:
-            if name in integrals:
-                scores.append((name, np.nan, integrals[name]))
-            else:
-                metric = getattr(self, name)
-                scores += [(name, t, metric(risks[:, k], t)) for k, t in enumerate(horizons)]
-        return scores
+    def plan(self, metrics: Sequence[str], horizons: Floats) -> Plan:
+        if set(metrics).isdisjoint(INTEGRATED):
+            return Plan(tuple(metrics), horizons)
+        span = np.unique(horizons) if np.ptp(horizons) > 0 else self.quartile_times()
+        return Plan(tuple(metrics), horizons, span)
 
     def quartile_times(self) -> Floats:
         """Give evenly spaced times between the quartiles of the cause's event times."""
@@ -126,67 +97,148 @@ class SurvivalScorer(Scorer):
         quartiles = np.quantile(self.outcome.time[self._is_cause], [0.25, 0.75])
         return np.unique(np.linspace(quartiles[0], quartiles[1], _N_INTEGRATION_TIMES))
 
+    def target(self, plan: Plan, column: int) -> CensoredTarget:
+        return self.known_at(plan.horizons[column])
+
+    def shown_columns(self, plan: Plan) -> list[int]:
+        return list(range(len(plan.horizons)))
+
+    def score_of(self, metric: str, estimate: Estimate, plan: Plan, column: int) -> Score:
+        return Score(metric, estimate, plan.horizons[column])
+
+    def n_trials(self, score: Score) -> int:
+        horizon = np.inf if score.metric == "harrell_c" else score.horizon
+        n_cases = int((self._is_cause & (self.outcome.time <= horizon)).sum())
+        if score.metric != "auc":
+            return min(n_cases, len(self.weights) // 2)
+        return min(n_cases, int(np.count_nonzero(self.known_at(horizon).weights)) - n_cases)
+
+    def own_scores(self, metrics: list[str], plan: Plan, forecast: Forecast) -> Iterator[Score]:
+        for column, horizon in enumerate(plan.horizons):
+            risk = np.ascontiguousarray(forecast.values[:, column])
+            for name in (name for name in metrics if name not in INTEGRATED):
+                metric = partial(getattr(self, name), horizon=horizon)
+                cells = forecast.cells if name in RANK_METRICS else None
+                yield Score(name, with_ties(metric, risk, cells), horizon)
+        if wanted := [name for name in metrics if name in INTEGRATED]:
+            brier, null = self._mean_briers(forecast.values[:, len(plan.horizons) :], plan.span)
+            integrals = dict(zip(INTEGRATED, (brier, _index(brier, null)), strict=True))
+            yield from (Score(name, integrals[name]) for name in wanted)
+
     def has_died_out(self, horizon: float) -> bool:
         """Whether a risk set died to the last row by then, though others were still to enter."""
         if self.outcome.entry is None or self.observed.survival_at(horizon) > 0:
             return False
         return self.observed.survival_at(self._entry.max()) == 0
 
-    def known_at(self, horizon: float) -> tuple[np.ndarray, Floats]:
-        """Give who had the cause by then, and weights by which the known stand in for the rest.
-
-        The weights are NaN where nobody is left to stand in for the survivors.
-        """
-        is_over = self.outcome.time <= horizon
-        is_followed = ~is_over & (self._entry <= horizon)
-        onward = self._censoring.inverse_chance(just_after(np.array([horizon])))
-        factors = np.where(is_over, self._event_factors, is_followed * onward)
-        is_lost = not is_followed.any() and self.observed.survival_at(horizon) > 0
-        if is_lost or self.has_died_out(horizon):
-            factors = np.full(len(factors), np.nan)
-        return is_over & self._is_cause, self.shares * factors
-
-    def harrell_c(self, risk: Floats, horizon: float) -> float:
-        return harrell_c(self._ordering, self.shares, risk, self.cells)
-
-    def uno_c(self, risk: Floats, horizon: float) -> float:
-        return with_ties(partial(self._uno_c, horizon), risk, self.cells)
-
-    def _uno_c(self, horizon: float, risk: Floats) -> float:
-        time, factors, weights = self.outcome.time, self._event_factors, self.shares
-        cases = self._is_cause & (time < horizon)
-        if not cases.any() or self.has_died_out(horizon):
-            return math.nan
-        stop = np.where(self._is_cause, _just_before(time), time)  # Tied cases are not compared.
-        once, twice = weights * factors, weights * factors**2
-        pairs = _pairs((time[cases], twice[cases], risk[cases]), (self._entry, stop, weights, risk))
-        # A row that had another cause stays comparable, and was last seen at its own time.
-        if (other := (self.outcome.status > 0) & ~self._is_cause).any():
-            gone = (time[other], np.full(other.sum(), np.inf), once[other], risk[other])
-            pairs += _pairs((time[cases], once[cases], risk[cases]), gone)
-        return float(pairs[0] / pairs[1]) if pairs[1] else math.nan
-
-    def auc(self, risk: Floats, horizon: float) -> float:
-        return auc(*self.known_at(horizon), risk, self.cells)
-
-    def _briers(self, risk: Floats, horizon: float) -> list[float]:
-        """Give the Brier score, and that of predicting the observed risk for everyone."""
-        is_case, weights = self.known_at(horizon)
-        guesses = (risk, self.observed.incidence_at(horizon))
-        return [float(weights @ (is_case - guess) ** 2) for guess in guesses]
-
-    def brier(self, risk: Floats, horizon: float) -> float:
-        return self._briers(risk, horizon)[0]
-
-    def ipa(self, risk: Floats, horizon: float) -> float:
-        return _index(*self._briers(risk, horizon))
-
-    def integrated(self, risks: Floats, times: Floats) -> dict[str, float]:
-        """Average the Brier score over ascending times, by trapezoids."""
-        if len(times) == 0:
-            return dict.fromkeys(_INTEGRATED, math.nan)
-        scores = np.array([self._briers(*pair) for pair in zip(risks.T, times, strict=True)])
-        brier, null_brier = (
-            scores[0] if len(times) == 1 else np.trapezoid(scores, times, axis=0) / np.ptp(times)
+    def known_at(self, horizon: float) -> CensoredTarget:
+        """Give who had the cause by then, and weights by which the known stand in for the rest."""
+        time, censoring, problem = self.outcome.time, self._censoring, ""
+        is_over = time <= horizon
+        is_followed, until = ~is_over & (self._entry <= horizon), just_after(np.array(horizon))
+        # Where follow-up ends at the horizon, those who reach it event-free are the survivors.
+        is_last_seen = (time == horizon) & (self.outcome.status == 0)
+        if self.shares @ is_last_seen > self.shares @ is_followed:
+            is_followed, until = (
+                is_last_seen | (~is_over & (self._entry < horizon)),
+                np.array(horizon),
+            )
+        if self.has_died_out(horizon):
+            problem = _DIED_OUT
+        elif not is_followed.any() and self.observed.survival_at(horizon) > 0:
+            problem = f"no row is followed to {horizon:g}"
+        onward = censoring.place_of(until)
+        factors = self._event_factors * is_over + is_followed * censoring.inverse_chance[onward]
+        places = np.where(is_followed, onward, self.observed.sets.exit)
+        return CensoredTarget(
+            observed=is_over & self._is_cause,
+            shares=self.shares,
+            weights=self.shares * factors,
+            scale=LOG_HAZARD,
+            follow_up=self.observed,
+            horizon=horizon,
+            cause=self.cause or 0,
+            places=places if self.reference is None else None,
+            problem=problem,
         )
-        return {"integrated_brier": brier, "integrated_ipa": _index(brier, null_brier)}
+
+    def _side(self, chosen: np.ndarray, weights: Floats) -> Side:
+        rows = np.flatnonzero(chosen)
+        return Side(rows, self.observed.sets.exit[rows], weights[rows])
+
+    def _concordance(self, pairs: Floats, directly: Floats, by_chance: Floats | None) -> Estimate:
+        """Each argument has the concordant and then the whole weight, by row."""
+        concordant, total = pairs.sum(axis=1)
+        if total < 1e-14:  # What twins leave over is rounding.
+            return unknown(_NO_PAIRS)
+        centred = np.array([1.0, -concordant / total]) / total
+        influence = centred @ directly
+        if by_chance is not None and self.reference is None:
+            by_place = self.observed.sets.leaving(centred @ by_chance)
+            influence += self.observed.chance_influence(by_place)
+        return Estimate(float(concordant / total), influence)
+
+    def harrell_c(self, risk: Floats, horizon: float) -> Estimate:
+        sets, is_other = self.observed.sets, (self.outcome.status > 0) & ~self._is_cause
+        # Tied cases are not compared, and a row that had another cause never has this one.
+        stop = np.where(is_other, len(sets.times), sets.exit - self._is_cause)
+        others = _during(np.arange(len(risk)), sets.entry, stop, self.shares)
+        cases = self._side(self._is_cause, self.shares)
+        as_case, as_other = weigh_pairs(cases, others, dense_ranks(risk)[0])
+        return self._concordance(as_case, as_case + as_other, None)
+
+    def uno_c(self, risk: Floats, horizon: float) -> Estimate:
+        if self.has_died_out(horizon):
+            return unknown(_DIED_OUT)
+        sets, ranks, factors = self.observed.sets, dense_ranks(risk)[0], self._event_factors
+        is_case, once = self._is_cause & (self.outcome.time < horizon), self.shares * factors
+        stop = sets.exit - self._is_cause
+        others = _during(np.arange(len(risk)), sets.entry, stop, self.shares)
+        pairs, as_other = weigh_pairs(self._side(is_case, once * factors), others, ranks)
+        directly, by_chance = pairs + as_other, 2 * pairs
+        # A row that had another cause stays comparable, and was last seen at its own time.
+        if len(gone := np.flatnonzero((self.outcome.status > 0) & ~self._is_cause)):
+            forever = np.full(len(gone), len(sets.times))
+            others = _during(gone, sets.exit[gone], forever, once[gone])
+            as_case, as_other = weigh_pairs(self._side(is_case, once), others, ranks)
+            both = as_case + as_other
+            pairs, directly, by_chance = pairs + as_case, directly + both, by_chance + both
+        return self._concordance(pairs, directly, by_chance)
+
+    def auc(self, risk: Floats, horizon: float) -> Estimate:
+        return self.known_at(horizon).auc(risk)
+
+    def brier(self, risk: Floats, horizon: float) -> Estimate:
+        if (target := self.known_at(horizon)).problem:
+            return unknown(target.problem)
+        return target.mean((target.observed - risk) ** 2)
+
+    def ipa(self, risk: Floats, horizon: float) -> Estimate:
+        return _index(*self._mean_briers(risk[:, None], np.array([horizon])))
+
+    @cached_property
+    def _incidence(self) -> Floats:
+        return np.append(0.0, self.observed.incidence(self.cause or 0))
+
+    def _mean_briers(self, risks: Floats, times: Floats) -> list[Estimate]:
+        """Average the Brier score over ascending times, by trapezoids.
+
+        Also give that of predicting the observed risk for everyone.
+        """
+        if len(times) == 0:
+            return [unknown("no row is a case")] * 2
+        edges = np.concatenate([times[:1], (times[1:] + times[:-1]) / 2, times[-1:]])
+        widths = np.diff(edges) / np.ptp(times) if len(times) > 1 else np.ones(1)
+        nulls = self._incidence[np.searchsorted(self.observed.sets.times, times, "right")]
+        parts, by_place = np.zeros((2, len(risks))), np.zeros((2, len(self.observed.survival)))
+        for risk, null, time, width in zip(risks.T, nulls, times, widths, strict=True):
+            if (target := self.known_at(time)).problem:
+                return [unknown(target.problem)] * 2
+            for k, guess in enumerate((risk, null)):
+                errors = width * target.weights * (target.observed - guess) ** 2
+                parts[k] += errors
+                by_place[k] += target.by_place(errors)
+        return [
+            Estimate(own.sum(), own - own.sum() * self.shares + self.observed.chance_influence(at))
+            for own, at in zip(parts, by_place, strict=True)
+        ]

@@ -8,12 +8,15 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from statistics import NormalDist
+from typing import TypeVar
 
 import numpy as np
 
 from aorsf._core.jit import Floats, Ints
 from aorsf._design.ordering import dense_ranks
+from aorsf._scoring.estimate import Estimate, mean_of
 
+_Share = TypeVar("_Share", float, Estimate)
 _LARGE_CELL = 10
 _N_FOLDS, _N_SHIFTS = 10, 12
 
@@ -51,7 +54,7 @@ class Cells:
         return [scores + sign * deviation * z[self.codes] for z in shifts.T for sign in (1, -1)]
 
 
-def with_ties(statistic: Callable[[Floats], float], scores: Floats, cells: Cells | None) -> float:
+def with_ties(statistic: Callable[[Floats], _Share], scores: Floats, cells: Cells | None) -> _Share:
     """Give a share of concordant pairs, in which the pairs within a cell count a half.
 
     Ranking by cell, with and without the scores inside it, differs by just those pairs.
@@ -60,7 +63,7 @@ def with_ties(statistic: Callable[[Floats], float], scores: Floats, cells: Cells
         return statistic(scores)
     by_cell = np.where(np.isnan(scores), np.nan, cells.codes * float(len(scores)))
     within = statistic(by_cell + dense_ranks(scores)[0]) - statistic(by_cell)
-    return float(np.mean([statistic(shifted) for shifted in cells.as_in_folds(scores)])) - within
+    return mean_of([statistic(shifted) for shifted in cells.as_in_folds(scores)]) - within
 
 
 def pooled_if_fairer(

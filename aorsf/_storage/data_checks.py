@@ -166,6 +166,9 @@ def check_training(training: Training, model: Model) -> None:
     _check_source(training.source, *training.x.shape)
     if training.offset is not None:
         _check_column("an offset", training.offset, n_rows, -_LARGEST, _LARGEST)
+    if (gaps := training.rough_gaps) is not None:
+        require(gaps.ndim == 2 and len(gaps) == 2, "the filled gaps are not valid")
+        _check_column("the row of a filled gap", gaps[0], gaps.shape[1], 0, n_rows - 1)
     if (subjects := training.subjects) is not None:
         _check_column("the subject of a row", subjects.codes, n_rows, 0, len(subjects.labels) - 1)
         n_subjects = np.count_nonzero(np.bincount(subjects.codes % n_rows))

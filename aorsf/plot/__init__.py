@@ -8,8 +8,10 @@ from aorsf._models.boosting.rounds import draw_losses as gbm_perf
 from aorsf._models.cart.plots import cp
 from aorsf._models.forest.plots import var_imp_plot
 from aorsf._models.iterative.plots import interactions, plot_int
-from aorsf.plot._accuracy import calibration, roc
+from aorsf.plot._accuracy import decision_curve, roc
+from aorsf.plot._calibration import calibration
 from aorsf.plot._dependence import ice, pd
+from aorsf.plot._estimates import scores
 from aorsf.plot._scores import importance, oob_history, vs
 from aorsf.plot._surface import decision_surface
 from aorsf.plot._survival import survival_curves
@@ -18,6 +20,7 @@ from aorsf.plot._tree import tree
 __all__ = [
     "calibration",
     "cp",
+    "decision_curve",
     "decision_surface",
     "gbm_perf",
     "ice",
@@ -27,6 +30,7 @@ __all__ = [
     "pd",
     "plot_int",
     "roc",
+    "scores",
     "survival_curves",
     "tree",
     "var_imp_plot",

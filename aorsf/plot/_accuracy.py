@@ -1,83 +1,44 @@
-"""Calibration and ROC curves, on rows that the model has not seen."""
+"""ROC and decision curves."""
 
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from aorsf._base.model import Model
-from aorsf._base.outcomes import REGRESSION
 from aorsf._core.jit import Floats
-from aorsf._design import level_position, outcome_rows
 from aorsf._design.ordering import dense_ranks
 from aorsf._display import style
-from aorsf._runtime.arguments import public, whole_number
+from aorsf._runtime.arguments import public
 from aorsf._scoring.ranks import auc
-from aorsf._scoring.survival import SurvivalScorer
-from aorsf._scoring.ties import pooled_if_fairer
-from aorsf._validation.held_out import HeldOut, refuse_paths
-
-_SIZE = (5.2, 5.0)
+from aorsf._validation.comparison import read_thresholds
+from aorsf._validation.reading import Request
+from aorsf.plot._curves import Curve, finish, list_curves, named, next_colors, read_trial, square
 
 
-class _Curve(NamedTuple):
-    label: str
-    predicted: Floats
-    is_case: np.ndarray
-    weights: Floats
-    horizon: float | None = None
+def _roc_points(curve: Curve) -> tuple[Floats, Floats]:
+    """The repeats of a cross-validation are stacked."""
+    target, n_repeats = curve.target, len(curve.repeats)
+    ranks, _ = dense_ranks(-np.concatenate([one.predicted for one in curve.agreements]))
+    x, y = (
+        np.bincount(ranks + 1, np.tile(target.weights * members, n_repeats)).cumsum()
+        for members in (~target.observed, target.observed)
+    )
+    return x / x[-1], y / y[-1]
 
-    def ranking(self, rows: HeldOut) -> Floats:
-        area = partial(auc, self.is_case, self.weights)
-        return pooled_if_fairer(area, self.predicted, rows.cells)
 
-
-def _curves(rows: HeldOut, pred_horizon: Any, class_: Any, picture: str) -> list[_Curve]:
-    """Give one for each horizon, or each class against the rest."""
-    fit, horizons = rows.fit, rows.horizons(pred_horizon)
-    refuse_paths(fit, picture)
-    if fit.kind is REGRESSION:
-        raise ValueError(f"{picture} needs a classification or survival model, not regression.")
-    if (levels := fit.class_levels) is not None:
-        shown = [1] if len(levels) == 2 else np.unique(rows.outcome.codes).tolist()
-        shown = shown if class_ is None else [level_position("class_", class_, tuple(levels))]
-        shares, codes = rows.predicted("prob"), rows.outcome.codes
-        return [_Curve(str(levels[k]), shares[:, k], codes == k, rows.weights) for k in shown]
-    if class_ is not None:
-        raise ValueError("class_ is for classification; a competing risk is chosen with cause.")
-    scorer: SurvivalScorer = rows.scorer
-    curves = [
-        _Curve(f"{horizon:.6g}", risk, *scorer.known_at(horizon), horizon)
-        for horizon, risk in zip(horizons, rows.predicted("risk", horizons).T, strict=True)
-    ]
-    if lost := [curve.label for curve in curves if np.isnan(curve.weights).any()]:
+def _area(curve: Curve) -> float:
+    is_case, weights = curve.target.observed, curve.target.weights
+    if curve.target.why_one_sided:
         raise ValueError(
-            f"These rows cannot tell who survives to {lost[0]}. Use an earlier pred_horizon or, "
-            "if few have entered by the first events, a later pred_start."
+            f"A ROC curve needs both cases and controls, and {curve.label} has one kind."
         )
-    return curves
-
-
-def _square(ax: Axes | None, rows: HeldOut, **labels: str) -> Axes:
-    ax = style.axes(ax, _SIZE)
-    if not any(line.get_gid() == "diagonal" for line in ax.lines):
-        ax.axline((0, 0), (1, 1), color=style.GREY, linestyle=":", linewidth=1, gid="diagonal")
-    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal", **labels)
-    response, title = rows.fit.response, rows.scored_on.capitalize()
-    if response.causes:
-        title += f", cause {style.text(response.causes[response.cause])}"
-    ax.set_title(title, fontsize="medium")
-    return ax
-
-
-def _legend_title(fit: Model) -> str:
-    return "Horizon" if fit.kind.has_events else "Class"
+    areas = [auc(is_case, weights, one.values[:, curve.column], one.cells) for one in curve.repeats]
+    return float(np.mean(areas))
 
 
 @public
 def roc(
-    fit: Model,
+    fit: Any,
     new_data: Any = None,
     pred_horizon: Any = None,
     *,
@@ -94,10 +55,10 @@ def roc(
 
     Parameters
     ----------
-    fit : model
-        A classification or survival model.
+    fit : model or Comparison
+        A classification or survival model, or the result of `compare` or `cross_validate`.
     new_data, pred_horizon, cause, weights, pred_start, na_action, apparent : optional
-        As in `evaluate`, whose ``"auc"`` is the area under a curve.
+        For a model, as in `evaluate`, whose ``"auc"`` is the area under a curve.
     class_ : optional
         One class to draw; by default the second of two, or else all.
     label : str, optional
@@ -116,79 +77,64 @@ def roc(
     >>> plot.roc(fit, pred_horizon=[365, 1825]).get_title()
     'Out of bag'
     """
-    rows = HeldOut.of(
-        fit,
-        new_data,
+    request = Request(
+        pred_horizon=pred_horizon,
         cause=cause,
         weights=weights,
         pred_start=pred_start,
         na_action=na_action,
         apparent=apparent,
     )
-    curves = _curves(rows, pred_horizon, class_, "A ROC curve")
-    areas = [auc(curve.is_case, curve.weights, curve.predicted, rows.cells) for curve in curves]
-    if np.isnan(areas).any():
-        label = curves[int(np.isnan(areas).argmax())].label
-        raise ValueError(f"A ROC curve needs both cases and controls, and {label} has one kind.")
-    ax = style.axes(ax, _SIZE)
-    lines, title = [line for line in ax.lines if line.get_gid() == "roc"], ax.get_title()
-    _square(ax, rows, xlabel="1 - specificity", ylabel="Sensitivity")
-    if lines and title != ax.get_title():
-        ax.set_title("")  # No one title describes both.
-    colors = style.colors(len(lines) + len(curves))[len(lines) :]
+    trial, _ = read_trial(fit, new_data, request)
+    trial.check_probabilities("A ROC curve")
+    curves = list_curves(trial, class_, needs_probabilities=False)
+    areas = [_area(curve) for curve in curves]
+    ax = square(ax, xlabel="1 - specificity", ylabel="Sensitivity")
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    colors, n_drawn = next_colors(ax, "roc", len(curves))
     for curve, area, color in zip(curves, areas, colors, strict=True):
-        ranks, _ = dense_ranks(-curve.ranking(rows))
-        x, y = (
-            np.bincount(ranks + 1, curve.weights * members).cumsum()
-            for members in (~curve.is_case, curve.is_case)
-        )
-        name = f"{curve.label} (AUC {area:.3f})"
-        name = name if label is None else f"{label}: {name}"
-        lines += ax.plot(x / x[-1], y / y[-1], color=color, linewidth=1.8, gid="roc", label=name)
-    style.legend(ax, [(line, line.get_label()) for line in lines], _legend_title(fit))
+        name = named(label, f"{curve.label} (AUC {area:.3f})")
+        ax.plot(*_roc_points(curve), color=color, linewidth=1.8, gid="roc", label=name)
+    finish(ax, trial, class_, "roc", n_drawn > 0, "lower right")
     return ax
 
 
-def _observed(rows: HeldOut, curve: _Curve, members: np.ndarray) -> float:
-    is_case, weights = curve.is_case[members], rows.weights[members]
-    if curve.horizon is not None:  # A group's own estimate allows it censoring of its own.
-        own = SurvivalScorer(outcome_rows(rows.outcome, members), weights, rows.fit.response.cause)
-        is_case, weights = own.known_at(curve.horizon)
-    return float(weights @ is_case / weights.sum())
+def _net_benefits(curve: Curve, risks: list[Floats], thresholds: Floats) -> Floats:
+    benefits = [[*map(float, curve.target.net_benefits(risk, thresholds))] for risk in risks]
+    return np.mean(benefits, axis=0)
 
 
 @public
-def calibration(
-    fit: Model,
+def decision_curve(
+    fit: Any,
     new_data: Any = None,
     pred_horizon: Any = None,
     *,
-    n_bins: int = 10,
+    thresholds: Any = None,
     class_: Any = None,
     cause: Any = None,
     weights: Any = None,
     pred_start: Any = None,
     na_action: str | None = None,
     apparent: bool = False,
+    label: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the observed against the mean predicted probability, in groups of similar predictions.
+    """Draw the net benefit of acting on each model, beside treating all and treating none.
 
-    For survival, the observed risk is each group's Kaplan-Meier or Aalen-Johansen estimate. A
-    group that was not followed to the horizon gets no point.
+    A model is worth using at the thresholds where its curve lies above both.
 
     Parameters
     ----------
-    fit : model
-        A classification or survival model.
+    fit : model or Comparison
+        A classification or survival model, or the result of `compare` or `cross_validate`, whose
+        ``net_benefit()`` gives the numbers with their intervals.
     new_data, pred_horizon, cause, weights, pred_start, na_action, apparent : optional
-        As in `evaluate`.
-    n_bins : int
-        How many groups, cut at the quantiles of the predictions.
-    class_ : optional
-        One class to draw; by default the second of two, or else all.
-    ax : Axes, optional
-        Where to draw.
+        For a model, as in `evaluate`.
+    thresholds : list of numbers, optional
+        The risks at which one would treat; by default up to where few rows reach them.
+    class_, label, ax : optional
+        As in `roc`.
 
     Returns
     -------
@@ -198,30 +144,39 @@ def calibration(
     --------
     >>> from aorsf import orsf, pbc_orsf, plot
     >>> fit = orsf(pbc_orsf, "Surv(time, status) ~ . - id", n_tree=50)
-    >>> plot.calibration(fit, pred_horizon=1825, n_bins=5).get_ylabel()
-    'Observed risk'
+    >>> plot.decision_curve(fit, pred_horizon=1825).get_ylabel()
+    'Net benefit'
     """
-    rows = HeldOut.of(
-        fit,
-        new_data,
+    request = Request(
+        pred_horizon=pred_horizon,
         cause=cause,
         weights=weights,
         pred_start=pred_start,
         na_action=na_action,
         apparent=apparent,
     )
-    shares = np.linspace(0, 1, whole_number("n_bins", n_bins, 1, 1000) + 1)[1:-1]
-    curves = _curves(rows, pred_horizon, class_, "A calibration curve")
-    quantity = "risk" if fit.kind.has_events else "probability"
-    ax = _square(ax, rows, xlabel=f"Predicted {quantity}", ylabel=f"Observed {quantity}")
-    entries = []
-    for k, (curve, color) in enumerate(zip(curves, style.colors(len(curves)), strict=True)):
-        ranking = curve.ranking(rows)
-        bins = np.searchsorted(np.quantile(ranking, shares), ranking)
-        groups = [bins == one for one in np.unique(bins)]
-        x = [np.average(curve.predicted[at], weights=rows.weights[at]) for at in groups]
-        y = [_observed(rows, curve, at) for at in groups]
-        marker = style.MARKERS[k % len(style.MARKERS)]
-        entries.append((ax.plot(x, y, color=color, marker=marker, markersize=5)[0], curve.label))
-    style.legend(ax, entries, _legend_title(fit))
+    trial, _ = read_trial(fit, new_data, request)
+    trial.check_probabilities("A decision curve")
+    curves = list_curves(trial, class_, needs_probabilities=True)
+    risks = [[one.predicted for one in curve.agreements] for curve in curves]
+    if thresholds is None:
+        highest = max(np.quantile(own[0], 0.98) for own in risks)
+        thresholds = np.linspace(0, np.clip(1.05 * highest, 1e-3, 0.95), 96)
+    at, ax = np.sort(read_thresholds(thresholds)), style.axes(ax)
+    colors, n_drawn = next_colors(ax, "benefit", len(curves))
+    for curve, own, color in zip(curves, risks, colors, strict=True):
+        looks = {"color": color, "linewidth": 1.8, "gid": "benefit", "zorder": 3}
+        ax.plot(at, _net_benefits(curve, own, at), label=named(label, curve.label), **looks)
+    targets = {(id(c.trial), c.column): (c, color) for c, color in zip(curves, colors, strict=True)}
+    for k, (curve, color) in enumerate(targets.values()):
+        of_all = _net_benefits(curve, [np.ones(len(curve.target.weights))], at)
+        looks = {"color": color if len(targets) > 1 else style.GREY, "linestyle": "--"}
+        gid = None if n_drawn or k else "reference"
+        ax.plot(at, of_all, linewidth=1, gid=gid, label="Treat all", **looks)
+    if not n_drawn:
+        ax.axhline(0, color="black", linewidth=1, gid="reference", label="Treat none")
+    top = max(max(np.max(line.get_ydata()) for line in ax.lines), 1e-3)
+    ax.set(xlabel="Threshold risk", ylabel="Net benefit", ylim=(-0.15 * top, 1.08 * top))
+    ax.margins(x=0)
+    finish(ax, trial, class_, "benefit", n_drawn > 0, "upper right")
     return ax

@@ -1,7 +1,6 @@
 """Predicted survival curves."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +11,17 @@ from matplotlib.lines import Line2D
 from aorsf._base.model import Model, training_of, trees_of
 from aorsf._base.predicting.prediction import predict
 from aorsf._base.predicting.readout import check_horizons
-from aorsf._design import as_days, as_frame, outcome_rows
+from aorsf._design import as_days, as_frame
+from aorsf._design.data.subjects import read_subjects
+from aorsf._design.data.table import Table
+from aorsf._design.data.weights import weight_column
 from aorsf._display import style
 from aorsf._runtime.arguments import choice, flag, nearest, public
 from aorsf._runtime.threads import batches
-from aorsf._scoring.follow_up import FollowUp
+from aorsf._validation.cohort import Cohort
 from aorsf._validation.held_out import follows_paths
+from aorsf._validation.trial import check_level
+from aorsf.plot._observed import draw_at_risk, draw_estimate
 
 _MOST_STEPS = 1000  # Finer than a figure can show.
 _MOST_GROUPS = 16
@@ -85,13 +89,6 @@ class _Curves(NamedTuple):
         sums = [weights[part] @ self.predicted(rows.iloc[part]) for part in parts]
         return np.sum(sums, axis=0) / weights.sum()
 
-    def observed(self, outcome: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if self.start is not None:
-            entry = np.zeros(len(weights)) if outcome.entry is None else outcome.entry
-            outcome = replace(outcome, entry=np.maximum(entry, self.start))
-        estimate = FollowUp(outcome, weights, self.fit.response.cause)
-        return estimate.times, estimate.incidence if self.pred_type == "risk" else estimate.survival
-
 
 def _choose_curves(fit: Model, pred_type: str | None, cause: Any, pred_start: Any) -> _Curves:
     trees_of(fit)
@@ -110,7 +107,7 @@ def _choose_curves(fit: Model, pred_type: str | None, cause: Any, pred_start: An
 
 def _choose_rows(
     curves: _Curves, new_data: Any, kaplan_meier: bool
-) -> tuple[pd.DataFrame, np.ndarray, Any]:
+) -> tuple[pd.DataFrame, np.ndarray, Cohort | None]:
     """Give the rows, their weights and, for the overlay, their outcome."""
     if follows_paths(curves.fit) and (new_data is None or kaplan_meier):
         raise ValueError(
@@ -121,11 +118,18 @@ def _choose_rows(
     rows, weights = _rows(curves.fit, new_data)
     if not kaplan_meier and (curves.start is None or new_data is not None):
         return rows, weights, None
-    outcome: Any = curves.fit.design.encode_outcome(rows)
-    later = outcome.time > (-np.inf if curves.start is None else curves.start)
+    fit, subjects = curves.fit, None
+    if (training := fit.training) is not None and training.subjects is not None:
+        if new_data is None:
+            subjects = training.subjects.codes
+        elif (names := weight_column(training.given_groups)) and names[0] in Table(rows).positions:
+            subjects = read_subjects(names[0], Table(rows)).codes
+    outcome = fit.design.encode_outcome(rows)
+    cohort = Cohort(rows.index, outcome, weights, subjects, cause=fit.response.cause)
+    cohort, later = cohort.starting(curves.start)
     if not later.any():
         raise ValueError("No row is followed past pred_start; use an earlier one.")
-    return rows.iloc[later], weights[later], outcome_rows(outcome, later) if kaplan_meier else None
+    return rows.iloc[later], weights[later], cohort.rows(later) if kaplan_meier else None
 
 
 @public
@@ -138,6 +142,8 @@ def survival_curves(
     pred_type: str | None = None,
     cause: Any = None,
     pred_start: Any = None,
+    conf_level: float = 0.95,
+    at_risk: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw predicted survival curves, one for each row or the mean of each group.
@@ -163,6 +169,10 @@ def survival_curves(
     pred_start : number or timedelta, optional
         Draw the curves given survival to this time. Training rows, and rows for
         `kaplan_meier`, count only if they outlast it.
+    conf_level : float
+        The level of the Kaplan-Meier estimate's band, which holds at each time.
+    at_risk : bool
+        Whether the numbers at risk go under a Kaplan-Meier estimate.
     ax : Axes, optional
         Where to draw.
 
@@ -178,7 +188,8 @@ def survival_curves(
     4
     """
     drawn = _choose_curves(fit, pred_type, cause, pred_start)
-    rows, weights, outcome = _choose_rows(drawn, new_data, flag("kaplan_meier", kaplan_meier))
+    conf_level, at_risk = check_level("conf_level", conf_level), flag("at_risk", at_risk)
+    rows, weights, cohort = _choose_rows(drawn, new_data, flag("kaplan_meier", kaplan_meier))
     times, everyone = drawn.times, np.arange(len(rows))
     is_few = by is None and len(rows) <= len(style.COLORS)
     groups = [("Mean", everyone)] if by is None else _groups(rows, by)
@@ -199,13 +210,19 @@ def survival_curves(
         step(times, drawn.predicted(shown).T, color=style.GREY, lw=0.5, alpha=0.25)
         name = "Rows" if len(shown) == len(rows) else f"{len(shown)} of {len(rows)} rows"
         entries.append((Line2D([], [], color=style.GREY, lw=0.5), name))
-    if outcome is not None:
-        for (_, at), color in zip(groups, ["black"] if by is None else palette, strict=True):
-            observed = drawn.observed(outcome_rows(outcome, at), weights[at])
-            step(*observed, color=color, linestyle="--", linewidth=1.2)
+    target.set(xlabel="Time", ylabel=drawn.label, xlim=(times[0], None), ylim=(0, 1.02))
+    if cohort is not None:
+        observed = [
+            (label, cohort.rows(np.isin(everyone, at)), color)
+            for (label, at), color in zip(groups, ["black"] if by is None else palette, strict=True)
+        ]
+        target.set_xlim(right=1.03 * max(times[-1], cohort.outcome.time.max()))
+        for _, members, color in observed:
+            draw_estimate(target, members, drawn.pred_type, conf_level, color)
+        if at_risk:
+            draw_at_risk(target, observed)
         is_incidence = fit.response.causes and drawn.pred_type == "risk"
         name = "Aalen-Johansen" if is_incidence else "Kaplan-Meier"
         entries.append((Line2D([], [], color="black", linestyle="--", lw=1.2), name))
-    target.set(xlabel="Time", ylabel=drawn.label, xlim=(times[0], None), ylim=(0, 1.02))
     style.legend(target, entries, "Row" if is_few else by, outside=is_new)
     return target

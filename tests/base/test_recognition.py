@@ -128,7 +128,8 @@ def test_a_forest_that_tells_no_rows_apart_scores_a_half(tree_type):
         orsf(constant, formula, tree_seeds=1),
         orsf(data, formula, split_min_obs=999, tree_seeds=1),
     ):
-        scores = fit.evaluate().query("metric in ('auc', 'harrell_c', 'uno_c')").value
+        with pytest.warns(UserWarning, match="slope: every row has the same prediction"):
+            scores = fit.evaluate().query("metric in ('auc', 'harrell_c', 'uno_c')").value
         assert_allclose([oob_stat(fit), *scores], 0.5)
 
 

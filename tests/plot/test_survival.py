@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from lifelines import KaplanMeierFitter
 
 import aorsf
 from aorsf import plot
@@ -43,3 +44,14 @@ def test_errors_name_the_cause(fits):
         plot.survival_curves(fits["survival"], by="Sex")
     with pytest.raises(ValueError, match="qcut"):
         plot.survival_curves(fits["survival"], by="age")
+
+
+def test_the_band_and_the_numbers_at_risk_are_kaplan_meiers():
+    data = aorsf.pbc_orsf
+    ax = plot.survival_curves(fit_task("survival"), kaplan_meier=True)
+    theirs = KaplanMeierFitter().fit(data.time, data.status).confidence_interval_
+    corners = ax.collections[0].get_paths()[0].vertices
+    at_the_end = corners[corners[:, 0] == data.time.max(), 1]
+    assert np.allclose([at_the_end.min(), at_the_end.max()], theirs.iloc[-1], atol=0.005)
+    counts = {text.xy[0]: text.get_text() for text in ax.texts if text.get_gid() == "at risk"}
+    assert counts == {t: str((data.time >= t).sum()) for t in range(0, 5000, 1000)}

@@ -35,10 +35,10 @@ def values(*args, **kwargs):
 def predicting(monkeypatch, predictions):
     """Make every model predict the stored numbers."""
 
-    def predicted(rows, pred_type, times=None, fit=None):
+    def predicted(rows, pred_type, times=None, start=None, fit=None):
         if pred_type == "class":
             return np.argmax(predictions, axis=1)
-        return np.array(predictions[list(times)] if pred_type == "risk" else predictions)
+        return np.array(pd.DataFrame(predictions if times is None else predictions[list(times)]))
 
     monkeypatch.setattr(held_out.HeldOut, "predicted", predicted)
 
@@ -63,7 +63,8 @@ def test_classes_and_numbers_equal_scikit_learn(name, monkeypatch):
     data = pd.DataFrame({"y": case["y"], "x": range(60)})
     fit = orsf(data, "y ~ x" if is_number else "factor(y) ~ x", n_tree=1)
     predicting(monkeypatch, (pd.Series if is_number else pd.DataFrame)(case["predicted"]))
-    ours = values(fit, data, weights=case["weights"], apparent=True)
+    metrics = fit.kind.scorer.metrics
+    ours = values(fit, data, weights=case["weights"], metrics=metrics, apparent=True)
     assert_allclose(ours, [case[metric] for metric in ours.index], atol=1e-9)
 
 
@@ -86,7 +87,9 @@ def test_every_model_scores_new_rows(model, tree_type):
     fit = getattr(aorsf, model)(train, FORMULAS[tree_type])
     assert values(fit, test)["r_squared" if tree_type == "regression" else "auc"] > 0.4
     counts = np.arange(200) % 3
-    at = {"pred_horizon": [20, 40]} if tree_type == "survival" else {}
+    # In a Cox model with Efron's ties, a repeated row also ties with itself.
+    others = [*fit.kind.scorer.metrics, "oe_ratio", "calibration_intercept"]
+    at = {"pred_horizon": [20, 40], "metrics": others} if tree_type == "survival" else {}
     repeated = test.loc[test.index.repeat(counts)]
     assert_allclose(values(fit, test, weights=counts, **at), values(fit, repeated, **at))
     if model in ("rpart", "gbm"):
@@ -111,23 +114,26 @@ def test_weights_recover_the_scores_of_the_complete_population(is_delayed, n_cau
     scorer = SurvivalScorer(outcome, np.ones(seen.sum()))
     whole = SurvivalScorer(Survival(time, status), np.ones(n))
     for metric in WEIGHTED:
-        truth = getattr(whole, metric)(risk, horizon)
+        truth = getattr(whole, metric)(risk, horizon).value
         margin = 0.015 if metric == "ipa" else 0.005
-        assert getattr(scorer, metric)(risk[seen], horizon) == pytest.approx(truth, abs=margin)
-    assert whole.brier(risk, horizon) == pytest.approx(np.mean((is_case - risk) ** 2))
+        assert getattr(scorer, metric)(risk[seen], horizon).value == pytest.approx(
+            truth, abs=margin
+        )
+    assert whole.brier(risk, horizon).value == pytest.approx(np.mean((is_case - risk) ** 2))
     time, status, risk = time[:300], status[:300], risk[:300]
     few = SurvivalScorer(Survival(time, status), np.ones(300))
     expected = brute_force_c(
         np.where(status == 1, time, np.inf), (status == 1) & (time < horizon), risk, np.ones(300)
     )
-    assert few.uno_c(risk, horizon) == pytest.approx(expected)
+    assert few.uno_c(risk, horizon).value == pytest.approx(expected)
 
 
 def test_late_times_are_no_error():
     data = aorsf.pbc_orsf
     fit = orsf(data[data.time < 3000], PBC, n_tree=20, tree_seeds=1)
     assert values(fit, data, [1000, 3500]).notna().all()
-    assert values(fit, data, 9000)[["auc", "brier"]].isna().all()  # Nobody is followed so long.
+    with pytest.warns(UserWarning, match="auc, brier.*no row is followed to 9000"):
+        assert values(fit, data, 9000)[["auc", "brier"]].isna().all()
 
 
 def test_a_cohort_with_more_censoring_gets_its_true_score():

@@ -1,8 +1,10 @@
 """Grow a forest's trees in batches on a user's executor, with the same result as here."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
-from typing import NamedTuple
+from contextlib import contextmanager
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from aorsf._core.tree.assembly import Assembly
 from aorsf._core.tree.trees import Trees
 from aorsf._runtime.threads import Workers, batches
 
+_Result = TypeVar("_Result")
 # The data travel with each batch, and an executor does not say how many workers it has.
 MOST_BATCHES = 16
 _POLL_SECONDS = 0.1
@@ -34,35 +37,49 @@ def check_executor(executor: object) -> None:
         )
 
 
+@contextmanager
+def results_from(
+    executor: Executor, calls: Sequence[Callable[[], _Result]]
+) -> Iterator[Iterator[dict[int, _Result]]]:
+    """Give, at short intervals, the results that came in, by place. Leaving cancels the rest."""
+    pending: dict[Future[_Result], int] = {}
+
+    def poll() -> Iterator[dict[int, _Result]]:
+        for place, call in enumerate(calls):
+            pending[executor.submit(call)] = place
+        while pending:
+            # Without a timeout, Windows would not deliver Ctrl-C.
+            done = wait(pending, _POLL_SECONDS, FIRST_COMPLETED).done
+            # `wait` never reports the futures that a shutdown cancelled.
+            if any(future.cancelled() for future in pending):
+                raise CancelledError("The executor was shut down, or cancelled a part of the work.")
+            yield {pending.pop(future): future.result() for future in done}
+
+    try:
+        yield poll()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
 def grow_on(executor: Executor | None, grower: Grower, seeds: Longs, workers: Workers) -> Grown:
     """Without an executor, all the trees grow in this process."""
     if executor is None:
         return grower(seeds, workers)
     n_trees, remote = len(seeds), Workers(workers.n_thread, False)
     forest, bags, counts = Assembly(n_trees), {}, []
-    pending: dict[Future[Grown], range] = {}
+    parts = batches(0, n_trees, -(-n_trees // MOST_BATCHES))
+    calls = [partial(grower, seeds[part.start : part.stop], remote) for part in parts]
+    with results_from(executor, calls) as rounds:
 
-    def work(_: Iterator[None]) -> Iterator[float]:
-        for batch in batches(0, n_trees, -(-n_trees // MOST_BATCHES)):
-            pending[executor.submit(grower, seeds[batch.start : batch.stop], remote)] = batch
-        while pending:
-            # Without a timeout, Windows would not deliver Ctrl-C.
-            done = wait(pending, _POLL_SECONDS, FIRST_COMPLETED).done
-            # `wait` never reports the futures that a shutdown cancelled.
-            if any(future.cancelled() for future in pending):
-                raise CancelledError("The executor was shut down, or cancelled a batch of trees.")
-            for future in done:
-                batch, grown = pending.pop(future), future.result()
-                forest.add(batch.start, grown.trees.as_dict())
-                bags[batch.start] = grown.in_bag
-                counts.append(grown.counts)
-                yield len(batch)
-            yield 0
+        def work(_: Iterator[None]) -> Iterator[float]:
+            for finished in rounds:
+                for place, grown in finished.items():
+                    forest.add(parts[place].start, grown.trees.as_dict())
+                    bags[place] = grown.in_bag
+                    counts.append(grown.counts)
+                yield sum(len(parts[place]) for place in finished)
 
-    try:
         workers.run("Growing trees", work, [None], n_trees)
-    finally:
-        for future in pending:
-            future.cancel()
-    in_bag = np.concatenate([bags[first] for first in sorted(bags)])
+    in_bag = np.concatenate([bags[place] for place in sorted(bags)])
     return Grown(forest.finish(), in_bag, np.sum(counts, axis=0))

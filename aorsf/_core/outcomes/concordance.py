@@ -40,3 +40,27 @@ def harrell(pairs: Pairs) -> float:
 @kernel
 def concordance(pairs: Pairs) -> float:
     return harrell(pairs)
+
+
+class Meetings(Struct):
+    """Each query meets the first so many items. Both come in the order in which they meet."""
+
+    n_queries: int
+    n_ranks: int
+    item_rank: Ints
+    item_weight: Floats
+    n_met: Ints
+    query_rank: Ints
+    below: Floats  # The weight that a query meets below its rank, with half of that at it.
+    ladder: Floats
+
+
+@kernel
+def sum_met_below(meetings: Meetings) -> None:
+    ladder, n_ranks, n_added = meetings.ladder, meetings.n_ranks, 0
+    clear_ladder(ladder, n_ranks)
+    for query in range(meetings.n_queries):
+        for item in range(n_added, meetings.n_met[query]):
+            add_at(ladder, n_ranks, meetings.item_rank[item], meetings.item_weight[item])
+        n_added = meetings.n_met[query]
+        meetings.below[query] = sum_below(ladder, n_ranks, meetings.query_rank[query])

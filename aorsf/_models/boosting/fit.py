@@ -6,9 +6,7 @@ from aorsf._base.growing.growth import check_seed
 from aorsf._base.growing.unsplit import warn_if_unsplit
 from aorsf._design import prepare, read_inputs, warn_of_repeats
 from aorsf._models.boosting.distributions import FAMILIES, read_distribution, settle_distribution
-from aorsf._models.boosting.growing import fit_boosted
 from aorsf._models.boosting.model import GradientBoosting
-from aorsf._models.boosting.rounds import gbm_perf
 from aorsf._models.boosting.run import BoostSettings
 from aorsf._runtime.arguments import number, public, whole_number
 from aorsf._runtime.threads import Workers
@@ -112,9 +110,8 @@ def gbm(
         cv_folds=n_folds if n_folds > 1 else 0,
         seed=check_seed("seed", seed),
     )
-    fit = GradientBoosting(**fit_boosted(training, settings, workers))
-    is_validated = fit.valid_error is not None or fit.cv_error is not None
-    if is_validated:
+    fit = GradientBoosting.grow(training, settings, workers)
+    if fit.is_validated:
         warn_of_repeats(training, takes_groups=False)
     warn_if_unsplit(fit.with_all_trees(), fit.settings.obstacles)
-    return fit.with_n_trees(gbm_perf(fit, plot_it=False) if is_validated else fit.n_trees)
+    return fit

@@ -15,8 +15,9 @@ from aorsf._core.jit import Floats
 from aorsf._core.tree.traverse import ALL_ROWS
 from aorsf._core.tree.trees import Trees, count_trees, first_trees
 from aorsf._design import Survival
-from aorsf._design.training import Style
+from aorsf._design.training import Style, Training
 from aorsf._models.boosting import display, stored
+from aorsf._models.boosting.growing import fit_boosted
 from aorsf._models.boosting.rounds import gbm_perf
 from aorsf._models.boosting.run import DIVERGED, BoostSettings
 from aorsf._models.verbs import Verbs
@@ -25,6 +26,8 @@ from aorsf._runtime.arguments import (
     public,
     whole_number,
 )
+from aorsf._runtime.threads import Workers
+from aorsf._validation.folds import some_rows
 
 _LARGEST_LOG_RISK = 300.0  # The Cox kernel clips scores here, so a larger one was not fitted.
 
@@ -95,6 +98,19 @@ class GradientBoosting(Model, Verbs):
     valid_error: pd.Series | None
     cv_error: pd.Series | None
     oobag_improve: pd.Series | None
+
+    @classmethod
+    def grow(cls, training: Training, settings: BoostSettings, workers: Workers) -> Self:
+        """Run the rounds, and keep to the best number of them if any rows were held out."""
+        fit = cls(**fit_boosted(training, settings, workers))
+        return fit.with_n_trees(gbm_perf(fit, plot_it=False) if fit.is_validated else fit.n_trees)
+
+    def refit(self, training: Training, rows: np.ndarray, workers: Workers) -> Self:
+        return self.grow(some_rows(training, rows), self.settings, workers)
+
+    @property
+    def is_validated(self) -> bool:
+        return self.valid_error is not None or self.cv_error is not None
 
     def with_all_trees(self) -> Self:
         return replace(self, trees=self.all_trees)

@@ -3,16 +3,19 @@
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import pandas as pd
 
 from aorsf._base.growing.axis import gain_by_column
 from aorsf._base.model import Model, require_family, trees_of
-from aorsf._design.training import Style
+from aorsf._design.training import Style, Training
 from aorsf._models.cart import display, stored
-from aorsf._models.cart.growing import CartControl
+from aorsf._models.cart.growing import CartControl, fit_cart
 from aorsf._models.cart.tree import SAME_COMPLEXITY, CartTree, as_trees, subtree
 from aorsf._models.verbs import Verbs
 from aorsf._runtime.arguments import number, public
+from aorsf._runtime.threads import Workers
+from aorsf._validation.folds import some_rows
 
 
 @public
@@ -95,6 +98,10 @@ class DecisionTree(Model, Verbs):
 
     prune = prune
     printcp = printcp
+
+    def refit(self, training: Training, rows: np.ndarray, workers: Workers) -> "DecisionTree":
+        one_fold = np.zeros(np.count_nonzero(rows), np.int32)
+        return replace(self, **fit_cart(some_rows(training, rows), self.control, one_fold, workers))
 
     def without_rows(self) -> Self:
         xval = self.control.xval

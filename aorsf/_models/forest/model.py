@@ -37,6 +37,7 @@ from aorsf._models.forest.settings import ForestSettings
 from aorsf._models.verbs import Verbs
 from aorsf._runtime.arguments import warn
 from aorsf._runtime.threads import Workers
+from aorsf._validation.folds import some_rows
 from aorsf._validation.out_of_bag import Evaluation
 
 
@@ -114,6 +115,12 @@ class RandomForest(Forest, Verbs):
             column_shares=np.ones(training.x.shape[1]),
             settings=settings,
         )
+
+    def refit(self, training: Training, rows: np.ndarray, workers: Workers) -> "RandomForest":
+        if self.is_reweighted:
+            raise ValueError("All the rows chose this iteration's weights. Use irf()'s own result.")
+        settings = self.settings.for_rows(training, rows)
+        return RandomForest.grow(some_rows(training, rows), settings, workers)
 
     def without_rows(self) -> Self:
         settings = replace(self.settings, strata=None)

@@ -1,8 +1,8 @@
 """The arguments of `random_forest`, checked against the data."""
 
+import dataclasses
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,7 +61,7 @@ CONVENTIONS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False)
 class ForestSettings:
     """`random_forest` documents these."""
 
@@ -82,6 +82,21 @@ class ForestSettings:
             return training.weights
         codes = training.outcome.codes
         return training.weights * self.classwt[codes] / np.bincount(codes, training.weights)[codes]
+
+    def for_rows(self, training: Training, rows: np.ndarray) -> "ForestSettings":
+        """Draw the same share of each stratum from the rows of a mask."""
+        units = sampling_units(training)
+        strata = np.zeros(count_units(training), np.int32) if self.strata is None else self.strata
+        kept = strata[np.unique(units[rows])]
+        present, codes = np.unique(kept, return_inverse=True)
+        shares = np.bincount(kept)[present] / np.bincount(strata)[present]
+        draws = np.ceil(np.array(self.sampsize)[present] * shares - _SLACK).astype(int)
+        return dataclasses.replace(
+            self,
+            sampsize=tuple(draws.tolist()),
+            strata=None if self.strata is None else codes.astype(np.int32),
+            seed=self.seed or 0,
+        )
 
     def obstacles(self, training: Training) -> Iterator[str]:
         if self.maxnodes == 1:

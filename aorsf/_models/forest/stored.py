@@ -31,16 +31,20 @@ def records(model: type) -> list[Record]:
     ]
 
 
-def check(forest: "RandomForest") -> None:
-    settings, n_columns = forest.settings, len(forest.design.columns)
-    require(forest.trees is not None, "there are no trees")
-    check_forest(forest, settings.ntree)
+def check_settings(settings: ForestSettings, n_columns: int) -> None:
     whole_number("mtry", settings.mtry, 1, n_columns)
     whole_number("nodesize", settings.nodesize, 1)
     if settings.strata is not None:
         require(within(settings.strata, 0, len(settings.sampsize) - 1), "a stratum is unknown")
     if settings.mtry_select_prob is not None:
         require_shape("mtry_select_prob", settings.mtry_select_prob, n_columns)
+
+
+def check(forest: "RandomForest") -> None:
+    settings, n_columns = forest.settings, len(forest.design.columns)
+    require(forest.trees is not None, "there are no trees")
+    check_forest(forest, settings.ntree)
+    check_settings(settings, n_columns)
     if (rows := forest.test_rows) is not None:
         check_rows(forest, rows.x, rows.index, rows.outcome, rows.weights, allows_unused=True)
     if forest.error_rises is not None:

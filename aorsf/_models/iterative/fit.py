@@ -185,4 +185,6 @@ def irf(
         interaction=table,
         search=search,
         first_seed=seed,
+        first_settings=settings,
+        selects=bool(select_iter),
     )

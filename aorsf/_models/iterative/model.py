@@ -2,15 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import ClassVar, Self
 
+import numpy as np
 import pandas as pd
 
-from aorsf._design.training import Style
+from aorsf._design.training import Style, Training
 from aorsf._models.forest.model import RandomForest
+from aorsf._models.forest.settings import ForestSettings
 from aorsf._models.iterative import display, stored
+from aorsf._models.iterative.iterations import iterate
 from aorsf._models.iterative.search import Search
+from aorsf._runtime.threads import Workers
 from aorsf._storage.records import Record
+from aorsf._validation.folds import some_rows
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -46,6 +52,9 @@ class IterativeForest(RandomForest):
     interaction: pd.DataFrame | None
     search: Search
     first_seed: int  # The one that all the others come from.
+    # What it takes to iterate again. Files of format 1 lack it.
+    first_settings: ForestSettings | None = None
+    selects: bool = False
 
     @classmethod
     def records(cls) -> list[Record]:
@@ -54,6 +63,17 @@ class IterativeForest(RandomForest):
     def check_loaded(self) -> None:
         super().check_loaded()
         stored.check(self)
+
+    def refit(self, training: Training, rows: np.ndarray, workers: Workers) -> RandomForest:
+        if self.first_settings is None:
+            raise ValueError("This model was saved without its first weights. Fit it again.")
+        settings = self.first_settings.for_rows(training, rows)
+        iterations = iterate(some_rows(training, rows), settings, self.first_seed, workers)
+        count = len(self.oob_error) if self.selects else self.selected_iter
+        latest_first = [forest for forest, _ in islice(iterations, count)][::-1]
+        if not self.selects:
+            return latest_first[0]
+        return min(latest_first, key=lambda forest: forest.out_of_bag.error or 0.0)
 
     def without_rows(self) -> Self:
         return replace(super().without_rows(), rf_list=[one.without_rows() for one in self.rf_list])

@@ -14,7 +14,7 @@ from aorsf._base.predicting.readout import Prediction
 from aorsf._core.jit import Floats, Longs
 from aorsf._design.outcome import as_days
 from aorsf._design.training import LINEAR_STYLE, Style, Training
-from aorsf._models.oblique import display, stored
+from aorsf._models.oblique import display, refitting, stored
 from aorsf._models.oblique.control import Control
 from aorsf._models.oblique.growing import anova_shares, held_importance, join_forests
 from aorsf._models.oblique.selection import orsf_vs
@@ -128,6 +128,7 @@ class ObliqueForest(Forest, Verbs):
         """The default horizons of a survival forest."""
         return None if self.horizons is None else as_days(self.horizons)
 
+    refit = refitting.refit
     orsf_train = orsf_train
     orsf_time_to_train = orsf_time_to_train
     orsf_tune = orsf_tune

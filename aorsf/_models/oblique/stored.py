@@ -41,7 +41,7 @@ def records(model: type) -> list[Record]:
             Control,
             "tree_type method scale_x ties net_mix target_df max_iter epsilon",
         ),
-        Record("tuning", Tuning, "table metric recalibrates"),
+        Record("tuning", Tuning, "table metric recalibrates candidates n_tree favours_first"),
         Record("oob_evaluation", Evaluation, "stat_values stat_type n_trees"),
     ]
 

@@ -14,8 +14,10 @@ from aorsf._models.oblique.control import Control, orsf_control
 from aorsf._models.oblique.growing import grow
 from aorsf._models.oblique.settings import Settings, check, resolve
 from aorsf._runtime.arguments import choice, public, whole_number
+from aorsf._scoring.agreement import CALIBRATION_METRICS
 from aorsf._scoring.scorer import LOSSES
-from aorsf._validation.held_out import HeldOut, choose_metrics, follows_paths
+from aorsf._validation.held_out import HeldOut, follows_paths
+from aorsf._validation.reading import cohort_of, read_horizons
 
 if TYPE_CHECKING:
     from aorsf._models.oblique.model import ObliqueForest
@@ -83,6 +85,10 @@ class Tuning:
     table: pd.DataFrame
     metric: str
     recalibrates: bool = False
+    # What it takes to search again. Files of format 1 lack it.
+    candidates: tuple[dict[str, Any], ...] = ()
+    n_tree: int = 0
+    favours_first: bool = False
 
 
 def _resolved(fit: "ObliqueForest", changes: dict[str, Any]) -> Settings:
@@ -158,25 +164,44 @@ def _describe(control: Control) -> str:
     return control.description + f", net_mix={control.net_mix:g}" * (control.method == "net")
 
 
-def _search(
-    fit: "ObliqueForest", candidates: list[dict[str, Any]], metric: str, n_tree: int
-) -> np.ndarray:
-    by_bags: dict[tuple[bool, float], HeldOut] = {}
-    scores = []
-    for changes in candidates:
-        settings = replace(_resolved(fit, changes), n_tree=n_tree, oobag_pred_type="none")
-        forest = grow(replace(fit, settings=settings))
+def _search(fit: "ObliqueForest", untrained: "ObliqueForest") -> tuple[np.ndarray, np.ndarray]:
+    """Score the fit's candidates on the rows of `untrained`, and order them from the best."""
+    tuning = fit.tuning
+    assert tuning is not None
+    cohort = replace(cohort_of(training_of(untrained, "orsf_tune()")), cause=fit.response.cause)
+    horizons, by_bags, scores = read_horizons(None, fit, cohort), {}, []
+    for changes in tuning.candidates:
+        settings = replace(_resolved(fit, changes), n_tree=tuning.n_tree, oobag_pred_type="none")
+        mtry = min(settings.mtry, len(untrained.design.columns))
+        forest = grow(replace(untrained, settings=replace(settings, mtry=mtry)))
         if (bags := (settings.sample_with_replacement, settings.sample_fraction)) not in by_bags:
-            by_bags[bags] = HeldOut.of(forest)
-        rows = by_bags[bags]
-        values = [value for *_, value in rows.scores([metric], rows.horizons(None), forest)]
-        scores.append(np.mean(values))
+            rows = HeldOut.of(forest)
+            scored = cohort.rows(rows.has_prediction)
+            by_bags[bags] = rows, scored.scorer, scored.plan([tuning.metric], horizons, "metric")
+        rows, scorer, plan = by_bags[bags]
+        forecast = rows.forecast(plan, fit=forest).rows(rows.has_prediction)
+        scores.append(np.mean([one.estimate.value for one in scorer.scores(plan, forecast)]))
         if np.isnan(scores[-1]):
             raise ValueError(
-                f"The out-of-bag rows do not determine {metric!r} at the fit's horizons. "
+                f"The out-of-bag rows do not determine {tuning.metric!r} at the fit's horizons. "
                 "Choose another metric, or an oobag_pred_horizon with events before and rows after."
             )
-    return np.array(scores)
+    merits = np.array(scores) * (-1 if tuning.metric in LOSSES else 1)
+    if tuning.favours_first:
+        merits[0] += _MARGIN / math.sqrt(untrained.response.n_events)
+    return np.array(scores), np.argsort(-merits, kind="stable")
+
+
+def search_again(fit: "ObliqueForest", untrained: "ObliqueForest") -> Settings:
+    """Give the settings that a tuned fit's search chooses on the rows of `untrained`."""
+    if fit.tuning is None or not fit.tuning.candidates:
+        raise ValueError(
+            "This forest was saved without the candidates of its search, which has to be "
+            "repeated. Run orsf_tune() on it again."
+        )
+    tuning = replace(fit.tuning, n_tree=min(fit.tuning.n_tree, fit.n_tree))
+    _, order = _search(replace(fit, tuning=tuning), untrained)
+    return _resolved(fit, tuning.candidates[order[0]])
 
 
 @public
@@ -199,9 +224,9 @@ def orsf_tune(
         `control` keeps it. The default search also recalibrates probabilities and means, and for
         survival keeps its first candidate unless another is clearly better.
     metric : str, optional
-        One of `evaluate`'s, at the fit's horizons and averaged over them. By default
-        ``"integrated_ipa"``, ``"brier"`` or ``"rmse"``, or ``"harrell_c"`` for start-stop rows
-        of repeated subjects.
+        One of `evaluate`'s, other than of calibration, at the fit's horizons and averaged over
+        them. By default ``"integrated_ipa"``, ``"brier"`` or ``"rmse"``, or ``"harrell_c"`` for
+        start-stop rows of repeated subjects.
     n_tree : int, optional
         Trees for each candidate; by default 30% of the fit's, but 50 if it has that many.
 
@@ -223,16 +248,21 @@ def orsf_tune(
     fit = _starting_point(fit)
     if metric is None:
         metric = "harrell_c" if follows_paths(fit) else fit.kind.scorer.tuning_metric
-    (metric,) = choose_metrics(fit, [metric], "metric")
+    if metric in CALIBRATION_METRICS:
+        raise ValueError(f"A forest that ignores its predictors can have a perfect {metric!r}.")
+    cohort_of(training_of(fit, "orsf_tune()")).plan([metric], np.ones(1), "metric")
     if n_tree is None:
         n_tree = min(max(round(_SEARCH_SHARE * fit.n_tree), _FEWEST_TREES), fit.n_tree)
     n_tree, candidates = whole_number("n_tree", n_tree, 1, fit.n_tree), _settings_to_try(fit, grid)
-    tuning = Tuning(pd.DataFrame(candidates), metric, grid is None and bool(fit.kind.calibrate))
-    scores = _search(replace(fit, tuning=tuning), candidates, metric, n_tree)
-    merits = -scores if metric in LOSSES else scores.copy()
-    if grid is None and fit.kind.has_events and metric not in LOSSES:
-        merits[0] += _MARGIN / math.sqrt(fit.response.n_events)
-    order = np.argsort(-merits, kind="stable")
+    fit.tuning = tuning = Tuning(
+        table=pd.DataFrame(candidates),
+        metric=metric,
+        recalibrates=grid is None and bool(fit.kind.calibrate),
+        candidates=tuple(candidates),
+        n_tree=n_tree,
+        favours_first=grid is None and fit.kind.has_events and metric not in LOSSES,
+    )
+    scores, order = _search(fit, fit)
     table = tuning.table.assign(score=scores).take(order).reset_index(drop=True)
     if "control" in table:
         table["control"] = table["control"].map(_describe)
