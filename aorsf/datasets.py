@@ -78,5 +78,5 @@ def _read(name: str) -> pd.DataFrame:
 
 
 def _numbers(cells: list[str]) -> list[float]:
-    # Python rounds every decimal correctly; the default parser of pandas 2 does not.
+    # Python rounds every decimal correctly; a fast parser need not.
     return list(map(int if "".join(cells).isdigit() else float, cells))

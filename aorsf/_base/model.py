@@ -1,7 +1,7 @@
 """What every model holds."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -20,8 +20,6 @@ from aorsf._runtime.arguments import choice, whole_number
 from aorsf._runtime.threads import Workers
 from aorsf._scoring.scorer import Scorer
 from aorsf._scoring.ties import Cells
-
-_Model = TypeVar("_Model", bound="Model")
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -57,7 +55,7 @@ class Model:
         """Raise a ValueError unless the model's own fields are safe to use."""
         raise NotImplementedError
 
-    def refit(self, training: Training, rows: np.ndarray, workers: Workers) -> "Model":
+    def refit(self, training: Training, rows: np.ndarray, workers: Workers) -> Model:
         """Fit the rows of a mask as the user fitted them all, any tuning included.
 
         `training` is the model's own, perhaps imputed anew or with fewer columns. The result is
@@ -170,7 +168,9 @@ def trees_of(model: Model) -> Trees:
     return model.trees
 
 
-def for_call(model: _Model, cause: Any, n_thread: Any, verbose_progress: Any) -> _Model:
+def for_call[SomeModel: Model](
+    model: SomeModel, cause: Any, n_thread: Any, verbose_progress: Any
+) -> SomeModel:
     """View a model with the arguments that most verbs take."""
     trees_of(model)
     workers = model.workers.overridden(n_thread, verbose_progress)

@@ -37,7 +37,7 @@ class Response:
     calibration: Calibration | None = None  # Of "prob" or "mean", once the trees are averaged.
 
     @classmethod
-    def of(cls, training: Training) -> "Response":
+    def of(cls, training: Training) -> Response:
         outcome, subjects = training.outcome, training.subjects
         kept = training.source.kept
         response = cls(
@@ -90,7 +90,7 @@ class Response:
         remarks = {"Copies of other rows": " (they flatter the scores)"}
         return {name: f"{n}{remarks.get(name, '')}" for name, n in counts.items() if n}
 
-    def for_cause(self, cause: Any) -> "Response":
+    def for_cause(self, cause: Any) -> Response:
         if cause is None:
             return self
         if not self.causes:

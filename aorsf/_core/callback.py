@@ -22,7 +22,7 @@ class Callback:
         self._function = STEP_PROTOTYPE(calls.send)
         self.address: int = ctypes.cast(self._function, ctypes.c_void_p).value or 0
 
-    def _serve(self, action: Callable[[], None]) -> Generator[float, int, None]:
+    def _serve(self, action: Callable[[], None]) -> Generator[float, int]:
         try:
             yield 1.0
             while True:

@@ -133,7 +133,7 @@ class Design:
             raise missing_error(missing, "an offset is never imputed, so drop those rows")
         return sum_offsets(self.parsed, vectors, self.states)
 
-    def of_columns(self, places: np.ndarray) -> "Design":
+    def of_columns(self, places: np.ndarray) -> Design:
         """Keep some columns, for growing and scoring on coded rows."""
         fills = None if self.gap_fills is None else self.gap_fills[places]
         return replace(self, columns=tuple(self.columns[j] for j in places), gap_fills=fills)

@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -69,7 +69,6 @@ class Numeric:
 
 
 Outcome = Survival | Classes | Numeric
-_Kind = TypeVar("_Kind", bound=Outcome)
 
 
 class OutcomeCoding(NamedTuple):
@@ -248,7 +247,7 @@ def _code(formula: Formula, coding: OutcomeCoding, parts: list[Vector]) -> Outco
     return Survival(time, status.astype(np.int32), name, entry)
 
 
-def outcome_rows(outcome: _Kind, rows: np.ndarray) -> _Kind:
+def outcome_rows[Kind: Outcome](outcome: Kind, rows: np.ndarray) -> Kind:
     arrays = {name: value for name, value in vars(outcome).items() if isinstance(value, np.ndarray)}
     selected: dict[str, Any] = {name: array[rows] for name, array in arrays.items()}
     return replace(outcome, **selected)

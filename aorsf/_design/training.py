@@ -91,7 +91,7 @@ class Training:
         """A number for each row's predictors and, below those, one for its outcome."""
         return np.array([mark_rows(self.x), mark_outcomes(self.outcome)])
 
-    def shareable(self) -> "Training":
+    def shareable(self) -> Training:
         """Give what a file or a pickle may hold: nothing of the rows that were left out."""
         if (kept := self.source.kept) is None:
             return self
@@ -113,7 +113,7 @@ class Training:
         shareable = self.shareable()
         return {field.name: getattr(shareable, field.name) for field in fields(self)}
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Training":
+    def __deepcopy__(self, memo: dict[int, Any]) -> Training:
         return self  # It never changes, and a copy in this process keeps all its rows.
 
     def frame(self, imputed: bool = True) -> pd.DataFrame:

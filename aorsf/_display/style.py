@@ -1,14 +1,12 @@
 """The colours, labels and axes that all plots share. matplotlib loads only when they draw."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
+lazy import matplotlib.pyplot as plt
+lazy from matplotlib.axes import Axes
 
 # Okabe and Ito's colour-blind-safe palette, with the colours that are faint on white last.
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
@@ -39,8 +37,6 @@ def text(value: object) -> str:
 
 def colors(count: int, ordered: bool = False) -> list[Any]:
     """Give distinct hues, or a ramp for values that are ordered or many."""
-    import matplotlib.pyplot as plt
-
     if count > len(COLORS) or (ordered and count > 2):
         return [tuple(color) for color in plt.get_cmap(SEQUENTIAL)(np.linspace(0, 0.85, count))]
     return list(COLORS[:count])
@@ -52,10 +48,8 @@ def panels(
     size: tuple[float, float] = (6.4, 4.2),
     sharey: bool = True,
     row_height: float = 2.8,
-) -> "list[Axes]":
+) -> list[Axes]:
     """Check the user's axes, or make a figure with `count` of them."""
-    import matplotlib.pyplot as plt
-
     if ax is not None:
         given = list(np.ravel(ax))
         if not all(isinstance(one, plt.Axes) for one in given):
@@ -75,12 +69,12 @@ def panels(
     return made
 
 
-def axes(ax: "Axes | None", size: tuple[float, float] = (6.4, 4.2)) -> "Axes":
+def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.2)) -> Axes:
     return panels(ax, 1, size)[0]
 
 
 def legend(
-    ax: "Axes",
+    ax: Axes,
     entries: Sequence[tuple[Any, object]],
     title: object = None,
     outside: bool = False,

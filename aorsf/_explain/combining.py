@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import is_dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,6 @@ from aorsf._design.formula.functions import FACTOR_MAKERS
 from aorsf._design.formula.syntax import deparse, walk
 from aorsf._runtime.arguments import listing
 
-_Forest = TypeVar("_Forest", bound=Forest)
 _COUNTERS = ("as.numeric", "as.integer", "<", "<=", ">", ">=")
 
 
@@ -31,7 +30,7 @@ def _same(first: Any, second: Any) -> bool:
     if isinstance(first, CodedColumn):  # It holds no arrays, and there can be thousands.
         return first == second
     if isinstance(first, tuple | list) and isinstance(second, tuple | list):
-        return len(first) == len(second) and all(map(_same, first, second))
+        return len(first) == len(second) and all(map(_same, first, second, strict=False))
     if isinstance(first, pd.CategoricalDtype):  # Unordered ones are `==` in any order.
         return first == second and first.categories.equals(second.categories)
     if isinstance(first, pd.Index):
@@ -72,7 +71,7 @@ def _relabelled(rows: Any, places: np.ndarray, classes: pd.CategoricalDtype) -> 
     return replace(rows, outcome=outcome)
 
 
-def _in_class_order(fit: _Forest, first: Forest) -> _Forest:
+def _in_class_order[SomeForest: Forest](fit: SomeForest, first: Forest) -> SomeForest:
     """View a forest with its classes numbered as the first one's are."""
     own, classes = fit.response.classes, first.response.classes
     if own is None or classes is None or _same(own, classes):
@@ -144,7 +143,7 @@ def _root_splits(fit: Forest) -> set[Any]:
     return {*zip(fit.seeds[is_split], trees.cut[roots] + trees.gain[roots], strict=True)}
 
 
-def pool_trees(forests: Sequence[_Forest]) -> _Forest:
+def pool_trees[SomeForest: Forest](forests: Sequence[SomeForest]) -> SomeForest:
     """Give the first forest with everyone's trees, and without its rows unless all share them."""
     seeds = np.concatenate([fit.seeds for fit in forests])
     assembly, n_joined = Assembly(len(seeds)), 0
@@ -167,7 +166,7 @@ def pool_trees(forests: Sequence[_Forest]) -> _Forest:
     return pooled
 
 
-def combine(*forests: _Forest) -> _Forest:
+def combine[SomeForest: Forest](*forests: SomeForest) -> SomeForest:
     """Join forests into one that has all their trees.
 
     If they hold the same training rows, every out-of-bag result and importance is computed

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
+lazy from tabulate import tabulate
 
 from aorsf._base.predicting.readout import Readout
 from aorsf._display.html import tables_html
@@ -66,8 +67,6 @@ class Summary:
         return f"Predicted {self._quantity.lower()}{when} for top {count} predictors"
 
     def __repr__(self) -> str:
-        from tabulate import tabulate
-
         blocks = []
         for heading, cells in self._sections():
             options: dict[str, Any] = {"stralign": "right", "disable_numparse": True}

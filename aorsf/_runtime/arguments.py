@@ -9,13 +9,12 @@ import os
 import warnings
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 from aorsf._runtime.machine import usable_memory
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 _PACKAGE = str(Path(__file__).parents[1]) + os.sep
 
 
@@ -39,9 +38,10 @@ def check_names(given: Iterable[str], known: Collection[str], function: str) -> 
             raise TypeError(f"{function}() has no argument {name!r}.{nearest(name, known)}")
 
 
-def public(function: _Function) -> _Function:
+def public[Function: Callable[..., Any]](function: Function) -> Function:
     """Suggest the nearest name for an unknown argument, and allow `f("y ~ .", data=df)`."""
-    names = list(inspect.signature(function).parameters)
+    code = function.__code__  # Its signature would load the lazy imports in its annotations.
+    names = list(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
     takes_formula = names[:2] == ["data", "formula"]
 
     @functools.wraps(function)
@@ -51,7 +51,7 @@ def public(function: _Function) -> _Function:
             args = (kwargs.pop("data"), *args)
         return function(*args, **kwargs)
 
-    return cast(_Function, checked)
+    return cast(Function, checked)
 
 
 def whole_number(name: str, value: Any, least: int, most: float = 2**31 - 1) -> int:

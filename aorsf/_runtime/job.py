@@ -4,12 +4,10 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from aorsf._runtime.progress import ProgressBar
 from aorsf._runtime.threads import Workers
-
-_Result = TypeVar("_Result")
 
 
 class Job:
@@ -39,9 +37,9 @@ class Job:
         """Give workers whose every run counts for `share` of the total."""
         return _Part(n_threads or self._n_threads, False, self, share)
 
-    def map(self, function: Callable[[int, int], _Result], count: int) -> list[_Result]:
+    def map[Result](self, function: Callable[[int, int], Result], count: int) -> list[Result]:
         """Give `function(place, n_threads)` for each place, several at a time."""
-        results: dict[int, _Result] = {}
+        results: dict[int, Result] = {}
         finished, n_at_once = threading.Event(), min(self._n_threads, count)
 
         def work(places: Iterator[int]) -> Iterator[float]:

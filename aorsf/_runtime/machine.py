@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+lazy from joblib import cpu_count
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS")
 
@@ -21,9 +22,7 @@ def usable_cores() -> int:
 @functools.cache
 def _cores(process_id: int) -> int:
     """Counted once for each process, since a forked worker may be given fewer."""
-    from joblib import cpu_count  # It knows affinity and a container's quota, but imports slowly.
-
-    return cpu_count()
+    return cpu_count()  # It knows affinity and a container's quota.
 
 
 def usable_memory() -> int:

@@ -7,14 +7,11 @@ call nor a fork, allow concurrent callers, and stop promptly on Ctrl-C.
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from aorsf._runtime.arguments import flag, whole_number
 from aorsf._runtime.machine import usable_cores
 from aorsf._runtime.progress import ProgressBar
-
-_Task = TypeVar("_Task")
-_Result = TypeVar("_Result")
 
 
 def batches(start: int, stop: int, size: int) -> list[range]:
@@ -29,7 +26,7 @@ class Workers:
     n_thread: int = 0
     verbose: bool | None = None
 
-    def overridden(self, n_thread: Any = None, verbose_progress: Any = None) -> "Workers":
+    def overridden(self, n_thread: Any = None, verbose_progress: Any = None) -> Workers:
         """Apply a user's arguments, where None keeps the present setting."""
         workers = self
         if n_thread is not None:
@@ -42,11 +39,11 @@ class Workers:
     def count(self) -> int:
         return self.n_thread or usable_cores()
 
-    def run(
+    def run[Task](
         self,
         label: str,
-        work: Callable[[Iterator[_Task]], Iterator[float]],
-        tasks: Sequence[_Task],
+        work: Callable[[Iterator[Task]], Iterator[float]],
+        tasks: Sequence[Task],
         total: float,
     ) -> None:
         """Run `work` on each thread, this one included, over one shared iterator of tasks.
@@ -84,11 +81,11 @@ class Workers:
             pool.shutdown()
             bar.close(sum(done))
 
-    def map(
-        self, label: str, function: Callable[[_Task], _Result], tasks: Sequence[_Task]
-    ) -> list[_Result]:
+    def map[Task, Result](
+        self, label: str, function: Callable[[Task], Result], tasks: Sequence[Task]
+    ) -> list[Result]:
         """Give `function` of each task, in order. Ctrl-C waits for the tasks in hand."""
-        results: dict[int, _Result] = {}
+        results: dict[int, Result] = {}
 
         def work(places: Iterator[int]) -> Iterator[float]:
             for place in places:
@@ -99,5 +96,5 @@ class Workers:
         return [results[place] for place in range(len(tasks))]
 
     @property
-    def quiet(self) -> "Workers":
+    def quiet(self) -> Workers:
         return Workers(self.n_thread, False)

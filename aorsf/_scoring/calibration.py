@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.optimize import minimize
 
 from aorsf._core.jit import Floats
 from aorsf._design.outcome import Classes, Numeric
@@ -44,8 +45,6 @@ def calibrate_means(outcome: Numeric, weights: Floats, values: Floats) -> Calibr
 
 def calibrate_shares(outcome: Classes, weights: Floats, values: Floats) -> Calibration:
     """Minimise the Brier score. A class that has no rows keeps a probability of 0."""
-    from scipy.optimize import minimize
-
     logs, weights = np.log(values + _FLOOR), (weights / weights.mean())[:, None]
     observed = outcome.codes[:, None] == np.arange(values.shape[1])
     absent = np.where(observed.any(axis=0) | values.any(axis=0), 0.0, -np.inf)

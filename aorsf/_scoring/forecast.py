@@ -32,7 +32,7 @@ class Forecast:
     cells: Cells | None = None
     only_ranks: bool = False
 
-    def rows(self, rows: Any) -> "Forecast":
+    def rows(self, rows: Any) -> Forecast:
         classes = None if self.classes is None else self.classes[rows]
         cells = self.cells and self.cells[rows]
         return replace(self, values=self.values[rows], classes=classes, cells=cells)

@@ -7,6 +7,8 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import brentq
+lazy from scipy.special import stdtr, stdtrit
 
 from aorsf._core.jit import Floats
 from aorsf._scoring.agreement import Distance
@@ -17,6 +19,7 @@ _POSITIVE = ("brier", "integrated_brier", "log_loss", "rmse", "mae", "oe_ratio")
 _AT_MOST_ONE = ("ipa", "integrated_ipa", "r_squared")
 _N_DRAWS = 1000
 _ROUNDING = 1e-12
+_CORRELATION_AT_ZERO = -0.5  # Chosen by simulation.
 
 
 class Interval(NamedTuple):
@@ -39,8 +42,6 @@ def _times_exp(value: float, power: float) -> float:
 
 def _first_positive(function: Callable[[float], float], start: float, step: float) -> float:
     """Find where a rising function passes 0, from `start` on."""
-    from scipy.optimize import brentq
-
     if function(start) >= 0:
         return start
     for _ in range(50):
@@ -65,8 +66,6 @@ class Sampling:
 
     @cached_property
     def quantile(self) -> float:
-        from scipy.special import stdtrit
-
         return float(stdtrit(self.n_subjects - 1, (1 + self.conf_level) / 2))
 
     def _naive_covariance(self, influence: Floats) -> Floats:
@@ -148,16 +147,16 @@ class Sampling:
         def stays_above(truth: float) -> float:
             return float(np.quantile(simulated(truth), alpha / 2)) - value
 
-        step = 3 * float(np.abs(noise).mean())
         low = _first_positive(reaches_up, 0.0, value)
-        return [min(low, value), _first_positive(stays_above, value, step)]
+        # Trusting the observed shape leaves this bound short, and the percentile overshoots.
+        inverted = _first_positive(stays_above, value, 3 * float(np.abs(noise).mean()))
+        percentile = max(float(np.quantile(simulated(value), 1 - alpha / 2)), value)
+        return [min(low, value), (inverted + percentile) / 2]
 
     def contrast(
         self, repeats: Sequence[Sequence[Estimate]], intervals: Sequence[Interval]
     ) -> tuple[Interval, float]:
         """Give the first model's score less the second's, and the p-value of no difference."""
-        from scipy.special import stdtr
-
         result = self.interval("", [a - b for a, b in zip(*repeats, strict=True)])
         value, error = result[:2]
         if math.isnan(error):
@@ -177,14 +176,17 @@ def is_at_bound(share: float) -> bool:
 
 
 def _joined_bounds(difference: Interval, a: Interval, b: Interval) -> Interval:
-    """Square and add two lopsided intervals, as Zou and Donner do."""
+    """Square and add two distances' lopsided intervals, as Zou and Donner do."""
     shared = (a.std_error**2 + b.std_error**2 - difference.std_error**2) / 2
-    correlation = np.clip(shared / (a.std_error * b.std_error or 1.0), -1, 1)
+    linear = np.clip(shared / (a.std_error * b.std_error or 1.0), -1, 1)
 
-    def reach(one: float, other: float) -> float:
-        return math.sqrt(max(one**2 + other**2 - 2 * correlation * one * other, 0.0))
+    def reach(falling: Interval, rising: Interval) -> float:
+        # A distance that may be all noise is too long whichever way the other one errs.
+        trust = min(4 * falling.conf_low / (falling.value or 1.0), 1.0)
+        correlation = trust * linear + (1 - trust) * _CORRELATION_AT_ZERO
+        down, up = falling.value - falling.conf_low, rising.conf_high - rising.value
+        return math.sqrt(max(down**2 + up**2 - 2 * correlation * down * up, 0.0))
 
     return difference._replace(
-        conf_low=difference.value - reach(a.value - a.conf_low, b.conf_high - b.value),
-        conf_high=difference.value + reach(a.conf_high - a.value, b.value - b.conf_low),
+        conf_low=difference.value - reach(a, b), conf_high=difference.value + reach(b, a)
     )

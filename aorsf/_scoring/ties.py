@@ -8,7 +8,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from statistics import NormalDist
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from aorsf._core.jit import Floats, Ints
 from aorsf._design.ordering import dense_ranks
 from aorsf._scoring.estimate import Estimate, mean_of
 
-_Share = TypeVar("_Share", float, Estimate)
 _LARGE_CELL = 10
 _N_FOLDS, _N_SHIFTS = 10, 12
 
@@ -28,7 +26,7 @@ class Cells:
     codes: Ints
     n_trees: int
 
-    def __getitem__(self, rows: np.ndarray) -> "Cells":
+    def __getitem__(self, rows: np.ndarray) -> Cells:
         return replace(self, codes=self.codes[rows])
 
     def means(self, values: Floats) -> Floats:
@@ -54,7 +52,9 @@ class Cells:
         return [scores + sign * deviation * z[self.codes] for z in shifts.T for sign in (1, -1)]
 
 
-def with_ties(statistic: Callable[[Floats], _Share], scores: Floats, cells: Cells | None) -> _Share:
+def with_ties[Share: (float, Estimate)](
+    statistic: Callable[[Floats], Share], scores: Floats, cells: Cells | None
+) -> Share:
     """Give a share of concordant pairs, in which the pairs within a cell count a half.
 
     Ranking by cell, with and without the scores inside it, differs by just those pairs.

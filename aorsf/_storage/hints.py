@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 from types import UnionType
-from typing import Any, Union, get_args, get_origin, get_type_hints
+from typing import Any, TypeAliasType, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -29,13 +29,15 @@ def _test_for(hint: Any) -> Test:
         return lambda _: True
     if hint in _ARRAYS:
         return lambda v: isinstance(v, np.ndarray) and v.dtype.str[1:] in _ARRAYS[hint]
+    if isinstance(hint, TypeAliasType):
+        return _test_for(hint.__value__)
     if origin is None:
         kinds = _SCALARS.get(hint, hint)
         return lambda v: isinstance(v, kinds)
     if origin is Callable:
         return callable
     tests = [_test_for(arg) for arg in args if arg is not ...]
-    if origin in (Union, UnionType):
+    if origin is UnionType:
         return lambda v: any(test(v) for test in tests)
     if origin is dict:
         return lambda v: (

@@ -148,7 +148,7 @@ def check_trees(trees: Trees, model: Model) -> None:
     n_entries, counts = np.diff(trees.first_entry), trees.count.astype(np.int64)
     tree_of = tree_of_nodes(trees)
     require(
-        min(trees.start.min(), counts.min()) >= 0
+        min(int(trees.start.min()), int(counts.min())) >= 0
         and (trees.start + counts <= n_entries[tree_of]).all()
         and (np.add.reduceat(counts, trees.first_node[:-1]) <= n_entries).all(),
         "a node's entries lie outside its tree",

@@ -58,11 +58,8 @@ def _objects(items: Any) -> np.ndarray:
 
 
 def _text(items: tuple[Any, ...], has_na: bool) -> Any:
-    """pandas 3's default text has NaN for missing values. pandas 2 keeps that as objects."""
-    dtype = pd.api.types.pandas_dtype("string" if has_na else "str")
-    if isinstance(dtype, pd.StringDtype):
-        return pd.array(_objects(items), dtype)
-    return _objects([np.nan if item is None else item for item in items])
+    """pandas' default text has NaN for missing values."""
+    return pd.array(_objects(items), "string" if has_na else "str")
 
 
 def _masked(values: np.ndarray, missing: np.ndarray) -> Any:

@@ -67,7 +67,7 @@ class Cohort:
             self.outcome, self.weights, self.cause, self.reference, classes=self.classes
         )
 
-    def rows(self, kept: np.ndarray) -> "Cohort":
+    def rows(self, kept: np.ndarray) -> Cohort:
         if kept.all():
             return self
         return replace(
@@ -79,7 +79,7 @@ class Cohort:
             subgroups=None if self.subgroups is None else self.subgroups[kept],
         )
 
-    def with_classes(self, predicted: np.ndarray | None = None) -> "Cohort":
+    def with_classes(self, predicted: np.ndarray | None = None) -> Cohort:
         """Count the classes that have rows, or a probability from some model."""
         if not isinstance(self.outcome, Classes):
             return self
@@ -87,7 +87,7 @@ class Cohort:
         seen = seen if predicted is None else seen | predicted
         return replace(self, classes=tuple(np.flatnonzero(seen | (len(seen) == 2)).tolist()))
 
-    def for_cause(self, cause: Any) -> "Cohort":
+    def for_cause(self, cause: Any) -> Cohort:
         if cause is None:
             return self
         if not getattr(self.outcome, "causes", ()):
@@ -101,7 +101,7 @@ class Cohort:
         causes = getattr(self.outcome, "causes", ())
         return causes[self.cause] if causes else None
 
-    def starting(self, pred_start: Any) -> tuple["Cohort", np.ndarray]:
+    def starting(self, pred_start: Any) -> tuple[Cohort, np.ndarray]:
         """Give the rows as they stand at a start, and a mask of those that outlast it."""
         if pred_start is None:
             return self, np.ones(len(self.index), bool)
@@ -112,7 +112,7 @@ class Cohort:
             outcome = replace(outcome, entry=np.maximum(outcome.entry, start))
         return replace(self, outcome=outcome, start=start), outcome.time > start
 
-    def split(self) -> Iterator[tuple[dict[str, Any], "Cohort", Any]]:
+    def split(self) -> Iterator[tuple[dict[str, Any], Cohort, Any]]:
         """Yield each subgroup's labels, its rows, and their mask. A missing value is a label."""
         if self.subgroups is None:
             yield {}, self, slice(None)

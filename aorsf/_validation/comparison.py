@@ -69,7 +69,7 @@ class Comparison:
     _trial: Trial
 
     @classmethod
-    def of(cls, trial: Trial, conf_level: float) -> "Comparison":
+    def of(cls, trial: Trial, conf_level: float) -> Comparison:
         return cls(*trial.tables(conf_level), check_level("conf_level", conf_level), trial)
 
     @public

@@ -79,7 +79,7 @@ def _assign(cohort: Cohort, n_folds: Any, n_repeats: int, seed: int) -> list[np.
     """Give a mask for each fold of each repeat."""
     outcome = cohort.outcome
     subjects = np.arange(len(cohort.index)) if cohort.subjects is None else cohort.subjects
-    count, masks = whole_number("folds", n_folds, 2, subjects.max() + 1), []
+    count, masks = whole_number("folds", n_folds, 2, int(subjects.max()) + 1), []
     check_memory(count * n_repeats * len(subjects) // 8, "The folds", "Use fewer folds or repeats.")
     for own_seed in np.random.SeedSequence(seed % 2**64).generate_state(n_repeats).tolist():
         folds = assign_subject_folds(outcome, subjects, count, own_seed, by_time=True)

@@ -57,7 +57,7 @@ class HeldOut:
         outcome: Outcome | None = None,
         na_action: str | None = None,
         apparent: bool = False,
-    ) -> "HeldOut":
+    ) -> HeldOut:
         """Without a frame, take the training rows."""
         if frame is None:
             if not apparent:

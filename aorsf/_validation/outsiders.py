@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from sklearn.base import clone
 
 from aorsf._base.predicting.recognition import UNCHECKED
 from aorsf._core.jit import Floats
@@ -54,7 +55,7 @@ def read_plain(given: Any, table: Table) -> pd.DataFrame:
         table.require([given])
         given = pd.Series(table.array(given), index, name=given)
     if isinstance(given, pd.Series):
-        given = given.to_frame().rename_axis(columns=given.name).set_axis([None], axis=1)
+        given = given.to_frame().set_axis([None], axis=1).rename_axis(columns=given.name)
     if not isinstance(given, pd.DataFrame):
         if np.ndim(given) not in (1, 2):
             raise TypeError(
@@ -73,7 +74,7 @@ def read_plain(given: Any, table: Table) -> pd.DataFrame:
 
 
 def _is_labelled(columns: pd.Index) -> bool:
-    return not (columns.isna().all() or isinstance(columns, pd.RangeIndex))
+    return not (columns.isna().all() or columns.equals(pd.RangeIndex(len(columns))))
 
 
 def _by_horizon(given: pd.DataFrame, plan: Plan) -> Floats:
@@ -115,7 +116,7 @@ def _by_class(given: pd.DataFrame, cohort: Cohort) -> Floats:
         is_first = isinstance(labels[0], str) and places[0] == pair[0]
         shares[:, pair[::-1] if is_first else pair] = np.column_stack([1 - values, values])
         return shares
-    if not _is_labelled(given.columns):
+    if not _is_labelled(given.columns) and np.isnan(places).any():
         places = np.arange(len(levels)) if len(labels) == len(levels) else np.array(cohort.classes)
     if len(places) != len(labels) or np.isnan(places).any():
         found = listing(labels) if _is_labelled(given.columns) else len(labels)
@@ -227,8 +228,6 @@ def refitted(model: Any, rows: pd.DataFrame, cohort: Cohort) -> Any:
             strata = np.ravel(getattr(model, "strata", None) or []).tolist()
             rows = rows[[name for name in rows if name in fitted + strata]]
         return copy.deepcopy(model).fit(rows, **given)
-    from sklearn.base import clone
-
     outcome, weights = cohort.outcome, cohort.weights
     if cohort.kind.has_events:
         if outcome.entry is not None or outcome.causes:

@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from lifelines import CoxPHFitter
+lazy from lifelines.exceptions import ConvergenceError
+lazy from scipy.linalg import qr
 
 from aorsf._base.model import Model, training_of
 from aorsf._base.predicting.recognition import NEW
@@ -54,8 +57,6 @@ def outsiders_forecast(
 
 def _cox_columns(training: Training, teachers: np.ndarray) -> Floats:
     """Give factors a column a level, fill gaps with means, and keep what the teachers determine."""
-    from scipy.linalg import qr
-
     blocks = []
     for column, values in zip(training.design.columns, training.x.T, strict=True):
         if column.levels is None and [part.coding for part in column.parts] != ["codes"]:
@@ -76,9 +77,6 @@ def _cox_columns(training: Training, teachers: np.ndarray) -> Floats:
 
 
 def _cox_coefs(x: Floats, outcome: Survival, died: np.ndarray, weights: Floats) -> Floats:
-    from lifelines import CoxPHFitter
-    from lifelines.exceptions import ConvergenceError
-
     if not (x.shape[1] and died.any()):
         return np.zeros(x.shape[1])
     rows = pd.DataFrame(x).add_prefix("x").assign(time=outcome.time, died=died)

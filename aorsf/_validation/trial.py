@@ -60,7 +60,7 @@ class Trial:
     is_usual: bool = True  # Then a metric that a model cannot have is left out, and not NaN.
     n_folds: int = 0
 
-    def split(self) -> Iterator[tuple[_Row, "Trial"]]:
+    def split(self) -> Iterator[tuple[_Row, Trial]]:
         for labels, cohort, rows in self.cohort.split():
             some = {name: [f.rows(rows) for f in all_] for name, all_ in self.forecasts.items()}
             yield labels, replace(self, cohort=cohort, forecasts=some)

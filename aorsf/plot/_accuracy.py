@@ -175,7 +175,7 @@ def decision_curve(
         ax.plot(at, of_all, linewidth=1, gid=gid, label="Treat all", **looks)
     if not n_drawn:
         ax.axhline(0, color="black", linewidth=1, gid="reference", label="Treat none")
-    top = max(max(np.max(line.get_ydata()) for line in ax.lines), 1e-3)
+    top = max(max(np.asarray(line.get_ydata()).max() for line in ax.lines), 1e-3)
     ax.set(xlabel="Threshold risk", ylabel="Net benefit", ylim=(-0.15 * top, 1.08 * top))
     ax.margins(x=0)
     finish(ax, trial, class_, "benefit", n_drawn > 0, "upper right")

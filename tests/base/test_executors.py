@@ -137,7 +137,9 @@ class Recording(Executor):
     def __init__(self, inner, marker=None):
         self.inner, self.marker, self.sizes = inner, marker, []
 
-    def submit(self, grower, seeds, workers):
+    def submit(self, call):
+        grower, (seeds, workers) = call.func, call.args[-2:]
+        grower = partial(grower, *call.args[:-2], **call.keywords)
         self.sizes.append(len(seeds))
         if self.marker and len(self.sizes) == 9:
             grower = partial(die_on_first_call, self.marker, grower)

@@ -1,7 +1,6 @@
 import os
 from types import SimpleNamespace
 
-import joblib
 import psutil
 import pytest
 
@@ -56,7 +55,7 @@ def test_a_containers_memory_limit(groups, files, expected, tmp_path, monkeypatc
 
 @pytest.fixture
 def quota_of_seven_cores(monkeypatch):
-    monkeypatch.setattr(joblib, "cpu_count", lambda: 7)
+    monkeypatch.setattr(machine, "cpu_count", lambda: 7)
     machine._cores.cache_clear()
     yield
     machine._cores.cache_clear()

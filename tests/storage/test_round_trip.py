@@ -111,7 +111,6 @@ def test_any_labels_as_classes_levels_and_subjects(labels, reload):
 
 
 def test_rows_are_recognised_in_another_unit_of_time(reload):
-    """pandas 2 and 3 give dates different units by default."""
     fit = reload(aorsf.orsf(rows().set_axis(DAYS.as_unit("us")), "y ~ a", n_tree=3))
     predicted = fit.predict(rows().set_axis(DAYS.as_unit("ns")), oobag=True)
     assert_same(predicted.to_numpy(), fit.pred_oobag.to_numpy())

@@ -52,11 +52,11 @@ def test_each_model_is_set_against_each_earlier_one():
 @pytest.mark.parametrize("kind", ["cox", "stratified", "weibull"])
 def test_lifelines_models(kind, start):
     _, train, test = fitted("survival")
-    train, test = (rows.assign(x4=rows.x4 > 0) for rows in (train, test))
+    train, test = (rows.assign(x4=1 * (rows.x4 > 0)) for rows in (train, test))
     model = (
         WeibullAFTFitter()
         if kind == "weibull"
-        else CoxPHFitter(strata="x4" if kind != "cox" else None)
+        else CoxPHFitter(strata=["x4"] if kind != "cox" else None)
     )
     model.fit(train, "time", "status")
     curves = model.predict_survival_function(test, [start or 0, 20, 40]).T
@@ -65,9 +65,17 @@ def test_lifelines_models(kind, start):
     assert_tie(compare(models, test, SURV, pred_horizon=[40, 20], pred_start=start))
 
 
+def test_evenly_spaced_horizons_are_labels_too():
+    fit, _, test = fitted("survival")
+    risks = fit.predict(test, pred_horizon=[40, 20]).set_axis(pd.RangeIndex(40, 0, -20), axis=1)
+    assert_tie(compare({"fit": fit, "plain": risks}, test, pred_horizon=[20, 40]))
+
+
 def test_a_model_with_step_functions():
     _, train, test = fitted("survival")
-    model = ObliqueSurvivalForest(20, random_state=1).fit(train[X], train[["time", "status"]])
+    model = ObliqueSurvivalForest(n_tree=20, random_state=1).fit(
+        train[X], train[["time", "status"]]
+    )
     plain = model.forest_.predict(test, pred_type="surv", pred_horizon=[20, 40])
     assert_tie(compare({"a": model, "b": plain}, test, SURV, pred_horizon=[20, 40]))
 
@@ -157,7 +165,7 @@ def test_each_of_three_classes_has_a_calibration():
 
 def test_net_benefit_is_of_the_flagged_rows_kaplan_meier_risk():
     fit, _, test = fitted("survival")
-    table = compare(fit, test, pred_horizon=30).net_benefit([0.4, 0.999])
+    table = compare(fit, test, pred_horizon=30).net_benefit([0.4, 0.999999])
     flagged = test[fit.predict(test, pred_horizon=30)[30] >= 0.4]
     risk = 1 - KaplanMeierFitter().fit(flagged.time, flagged.status).predict(30)
     assert table.model.tolist() == ["treat all"] * 2 + ["orsf"] * 2

@@ -79,9 +79,9 @@ def test_noise_scores_as_noise_for_every_model():
 
 
 def test_cox_is_lifelines_on_the_same_formula():
-    data = aorsf.pbc_orsf[["time", "status", "age", "bili", "edema"]]
-    fit = orsf(data, "Surv(time, status) ~ age + log(bili) + edema", no_fit=True, **SMALL)
-    theirs = CoxPHFitter().fit(data, "time", "status", formula="age + np.log(bili) + edema")
+    data = aorsf.pbc_orsf[["time", "status", "age", "albumin", "sex"]]
+    fit = orsf(data, "Surv(time, status) ~ age + albumin + sex", no_fit=True, **SMALL)
+    theirs = CoxPHFitter().fit(data, "time", "status", formula="age + albumin + sex")
     result = cross_validate(
         {"cox": "cox", "theirs": theirs, "fit": fit}, pred_horizon=1500, **QUICK
     )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
 from contextlib import contextmanager
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from aorsf._core.tree.assembly import Assembly
 from aorsf._core.tree.trees import Trees
 from aorsf._runtime.threads import Workers, batches
 
-_Result = TypeVar("_Result")
 # The data travel with each batch, and an executor does not say how many workers it has.
 MOST_BATCHES = 16
 _POLL_SECONDS = 0.1
@@ -38,13 +37,13 @@ def check_executor(executor: object) -> None:
 
 
 @contextmanager
-def results_from(
-    executor: Executor, calls: Sequence[Callable[[], _Result]]
-) -> Iterator[Iterator[dict[int, _Result]]]:
+def results_from[Result](
+    executor: Executor, calls: Sequence[Callable[[], Result]]
+) -> Iterator[Iterator[dict[int, Result]]]:
     """Give, at short intervals, the results that came in, by place. Leaving cancels the rest."""
-    pending: dict[Future[_Result], int] = {}
+    pending: dict[Future[Result], int] = {}
 
-    def poll() -> Iterator[dict[int, _Result]]:
+    def poll() -> Iterator[dict[int, Result]]:
         for place, call in enumerate(calls):
             pending[executor.submit(call)] = place
         while pending:

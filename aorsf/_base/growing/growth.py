@@ -1,7 +1,7 @@
 """Grow a forest on several threads, with the same result on any number of them."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from aorsf._design.ordering import Ordering
 from aorsf._runtime.arguments import whole_number
 from aorsf._runtime.threads import Workers
 
-_Node = TypeVar("_Node", bound=Node)
 Seeds = int | tuple[int, ...]
 UNLIMITED = 2**31
 _ROWS_PER_BATCH = (4_000, 30_000)
@@ -110,9 +109,9 @@ def _tapering_batches(n_trees: int, n_rows: int, n_threads: int) -> list[range]:
     return tasks
 
 
-def grow_forest(
-    new_node: Callable[[], _Node], n_trees: int, n_rows: int, workers: Workers
-) -> tuple[Trees, list[_Node]]:
+def grow_forest[SomeNode: Node](
+    new_node: Callable[[], SomeNode], n_trees: int, n_rows: int, workers: Workers
+) -> tuple[Trees, list[SomeNode]]:
     """Give the trees, and each thread's workspace with whatever it counted."""
     forest, nodes = Assembly(n_trees), []
 

@@ -1,7 +1,7 @@
 """Prediction types: which numbers to read from the leaves, and how to label them."""
 
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from aorsf._runtime.arguments import choice, warn
 
 AT_HORIZONS = ("risk", "surv", "chf")
 TAG = "tag"  # Not a prediction; see `leaves.read_tag`.
-Prediction: TypeAlias = pd.DataFrame | pd.Series
+type Prediction = pd.DataFrame | pd.Series
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Readout:
             out=floats(self.leaf_width),
         )
 
-    def split(self, most: int) -> list[tuple[slice, "Readout"]]:
+    def split(self, most: int) -> list[tuple[slice, Readout]]:
         """Cut many horizons into readouts of at most `most` steps. Classes stay together."""
         if self.steps is None:
             return [(slice(None), self)]

@@ -1,7 +1,7 @@
 """Recognise a model's training rows among others, and predict those out of bag."""
 
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,6 @@ from aorsf._design import Outcome
 from aorsf._design.data.marks import mark_outcomes, mark_rows
 from aorsf._runtime.threads import batches
 
-_Model = TypeVar("_Model", bound=Model)
 UNSEEN = -1
 NEW, LEFT_OUT, APPARENT = "new data", "out of bag", "apparent"
 UNCHECKED = "given data"  # By a model that kept no trace of its rows.
@@ -84,7 +83,7 @@ def edited_rows(fit: Model, index: pd.Index, places: np.ndarray) -> pd.Index:
     return index[np.isin(given, own) & ~np.isin(given, given[places >= 0])]
 
 
-def with_bags_for(fit: _Model, places: np.ndarray) -> _Model:
+def with_bags_for[SomeModel: Model](fit: SomeModel, places: np.ndarray) -> SomeModel:
     """View a forest with a bag bit for each of these rows. An unseen row is in no bag."""
     assert fit.in_bag is not None
     if np.array_equal(places, np.arange(fit.n_obs)):

@@ -57,7 +57,7 @@ class Sums:
     def start_from(self, offset: Floats) -> None:
         self._sums += offset[:, None, None]
 
-    def add(self, workers: Workers, trees: range | None = None) -> "Sums":
+    def add(self, workers: Workers, trees: range | None = None) -> Sums:
         trees = self._all_trees if trees is None else trees
         blocks = row_blocks(len(self._x), len(trees), workers)
 

@@ -6,7 +6,7 @@ Integers are read as int64, whatever their stored width. A `Table` may also be i
 
 import operator
 from collections.abc import Callable
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import numpy as np
 from llvmlite import ir
@@ -15,12 +15,12 @@ from numba.core import cgutils, config
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Longs: TypeAlias = NDArray[np.int64]
-Ints: TypeAlias = NDArray[np.int32]
-Shorts: TypeAlias = NDArray[np.uint16]
-Table: TypeAlias = Annotated[Floats, "in either order"]
-Bytes: TypeAlias = NDArray[np.uint8]
+type Floats = NDArray[np.float64]
+type Longs = NDArray[np.int64]
+type Ints = NDArray[np.int32]
+type Shorts = NDArray[np.uint16]
+type Table = Annotated[Floats, "in either order"]
+type Bytes = NDArray[np.uint8]
 
 WORD = ir.IntType(64)
 DATA, SIZE, ROW_STEP, COLUMN_STEP = range(4)

@@ -5,7 +5,7 @@ import functools
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 from numba import types
 from numba.core.ccallback import CFunc
@@ -15,13 +15,11 @@ from numba.extending import register_jitable
 from aorsf._core.jit.cache import KernelCache
 from aorsf._core.jit.structs import STEP_PROTOTYPE, Struct
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
 # Kernels allocate nothing, so they need no reference counts.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_rewrites": True}
 
 
-def inlined(function: _Function) -> _Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Make a function callable from kernels, at no cost for the call."""
     register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     return function

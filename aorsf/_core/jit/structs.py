@@ -62,10 +62,10 @@ class _Field:
     def __init__(self, name: str, offset: int, hint: Any) -> None:
         self.name, self.offset = name, offset
 
-    def __get__(self, struct: "Struct", owner: type) -> Any:
+    def __get__(self, struct: Struct, owner: type) -> Any:
         return self if struct is None else struct._held.get(self.name)
 
-    def __set__(self, struct: "Struct", value: Any) -> None:
+    def __set__(self, struct: Struct, value: Any) -> None:
         struct._words[self.offset] = 0 if value is None else value.address
         struct._held[self.name] = value
 
@@ -82,10 +82,10 @@ class _NumberField(_Field):
         self.view = "_reals" if hint is float else "_words"
         self.numba_type = types.float64 if hint is float else types.int64
 
-    def __get__(self, struct: "Struct", owner: type) -> Any:
+    def __get__(self, struct: Struct, owner: type) -> Any:
         return self if struct is None else getattr(struct, self.view)[self.offset]
 
-    def __set__(self, struct: "Struct", value: Any) -> None:
+    def __set__(self, struct: Struct, value: Any) -> None:
         getattr(struct, self.view)[self.offset] = value
 
 
@@ -97,7 +97,7 @@ class _ArrayField(_Field):
         self.dtype = np.dtype(_DTYPES[hint])
         self.numba_type = BufferType(from_dtype(self.dtype), is_table=hint is Table)
 
-    def __set__(self, struct: "Struct", value: Any) -> None:
+    def __set__(self, struct: Struct, value: Any) -> None:
         if self.numba_type.is_table and value.dtype == self.dtype and value.flags.f_contiguous:
             array, steps = value, [1, len(value)]
         else:

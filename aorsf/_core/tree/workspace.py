@@ -1,7 +1,6 @@
 """Allocate each thread's scratch, and drive the grower over a batch of trees."""
 
 from collections.abc import Iterator
-from typing import TypeVar
 
 import numpy as np
 
@@ -27,12 +26,10 @@ from aorsf._core.tree.state import (
 from aorsf._core.tree.traverse import Walk
 from aorsf._core.tree.trees import ENTRY_FIELDS, NODE_FIELDS, Trees, first_trees, largest_tree
 
-_Node = TypeVar("_Node", bound=Node)
 
-
-def new_node(
-    kind: type[_Node], sample: Sample, bagging: Bagging, limits: Limits, recipe: Recipe
-) -> _Node:
+def new_node[SomeNode: Node](
+    kind: type[SomeNode], sample: Sample, bagging: Bagging, limits: Limits, recipe: Recipe
+) -> SomeNode:
     """Make the workspace that every tree needs. The caller fills the fields that `kind` adds."""
     n, keys = sample.n_rows, () if sample.key is None else sample.key
     events = Events(

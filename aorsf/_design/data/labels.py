@@ -35,7 +35,7 @@ def as_number(label: Any) -> float:
     """Return the number that a label spells, or NaN."""
     try:
         return float(label)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return _TRUTH.get(str(label).lower(), math.nan)
 
 

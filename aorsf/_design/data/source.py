@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from aorsf._design.data.table import Table
-
-if TYPE_CHECKING:
-    from aorsf._design.design import Design
+lazy from aorsf._design.design import Design
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +37,7 @@ class Source:
                 columns[name] = pd.array(values, dtype="Int64")
         return labelled_frame(columns, self.labels, self.index)
 
-    def of_kept_rows(self, index: pd.Index, private: tuple[str, ...]) -> "Source":
+    def of_kept_rows(self, index: pd.Index, private: tuple[str, ...]) -> Source:
         """Forget the rows that were left out, and their levels in the `private` columns."""
         assert self.kept is not None
         arrays = {name: array[self.kept] for name, array in self.arrays.items()}
@@ -77,7 +75,7 @@ def labelled_frame(
 def keep_source(
     table: Table,
     private: tuple[str, ...],
-    design: "Design",
+    design: Design,
     kept: np.ndarray | None,
     altered: np.ndarray,
 ) -> Source:

@@ -162,7 +162,7 @@ class Table:
             self._arrays[name] = series.to_numpy() if plain else series.array
         return self._arrays[name]
 
-    def mostly_repeats(self, other: "Table", rows: np.ndarray) -> bool:
+    def mostly_repeats(self, other: Table, rows: np.ndarray) -> bool:
         """Whether most of the first few shared columns hold these rows of `other`."""
         shared = [name for name in other.names if name in self.positions][:_COMPARED_COLUMNS]
         self.require(shared)

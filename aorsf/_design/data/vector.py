@@ -22,7 +22,7 @@ class Vector(NamedTuple):
     ordered: bool = False
     imputed: np.ndarray | None = None  # The rows whose values were filled in, for `is.na`.
 
-    def rows(self, selection: np.ndarray) -> "Vector":
+    def rows(self, selection: np.ndarray) -> Vector:
         imputed = None if self.imputed is None else self.imputed[selection]
         return self._replace(values=self.values[selection], imputed=imputed)
 

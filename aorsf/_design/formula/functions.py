@@ -6,6 +6,7 @@ from functools import partial, reduce
 from typing import Any
 
 import numpy as np
+lazy from formulaic.transforms import basis_spline, poly
 
 from aorsf._design.data.labels import level_positions
 from aorsf._design.data.vector import Vector, as_factor, drop_unused_levels, used_levels
@@ -179,8 +180,6 @@ def _check_basis(x: Vector, degree: float, n_columns: float) -> None:
 def _poly(
     state: State, x: Vector, degree: Vector | None = None, raw: Vector | None = None
 ) -> Vector:
-    from formulaic.transforms import poly
-
     order = _setting(degree, 1)
     _check_basis(x, order, order)
     if not state and (order % 1 or not 1 <= order < len(np.unique(x.values))):
@@ -194,8 +193,6 @@ def _poly(
 def _b_spline(
     state: State, x: Vector, df: Vector | None = None, degree: Vector | None = None
 ) -> Vector:
-    from formulaic.transforms import basis_spline
-
     order = _setting(degree, 3)
     n_columns = _setting(df, order)
     _check_basis(x, order, n_columns)

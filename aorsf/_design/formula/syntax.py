@@ -12,8 +12,8 @@ class Expression(NamedTuple):
 
     kind: str
     value: Any
-    args: tuple["Expression", ...] = ()
-    keywords: tuple[tuple[str, "Expression"], ...] = ()
+    args: tuple[Expression, ...] = ()
+    keywords: tuple[tuple[str, Expression], ...] = ()
 
 
 class Token(NamedTuple):

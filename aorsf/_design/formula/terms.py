@@ -9,6 +9,8 @@ from collections.abc import Collection
 from itertools import groupby
 from typing import NamedTuple
 
+lazy from formulaic.parser import DefaultFormulaParser
+
 from aorsf._design.formula.functions import check_allowed
 from aorsf._design.formula.syntax import Expression, deparse, names_in, quote
 from aorsf._design.limits import MOST_PRODUCTS, MOST_TERMS, check_limit
@@ -157,8 +159,6 @@ class _Aliases:
 
 
 def expand_terms(right_side: Expression, dot: list[Term], known: Collection[str]) -> list[Term]:
-    from formulaic.parser import DefaultFormulaParser
-
     aliases = _Aliases(dot, known)
     text = aliases.write(right_side).text
     context = {"__formulaic_variables_available__": aliases.available}

@@ -36,7 +36,7 @@ def _edges(values: Floats, n_levels: int) -> tuple[Floats, Floats]:
 def bin_columns(x: Floats, n_levels: Ints, workers: Workers) -> Bins:
     """`x` is in column order. Columns are padded to a multiple of eight with empty ones."""
     (n_rows, n_columns), n_groups = x.shape, -(-x.shape[1] // LANES)
-    edges = workers.quiet.map("", lambda j: _edges(x[:, j], n_levels[j]), range(n_columns))
+    edges = workers.quiet.map("", lambda j: _edges(x[:, j], int(n_levels[j])), range(n_columns))
     edges += [(np.empty(0), np.empty(0))] * (n_groups * LANES - n_columns)
     first_bin = np.cumsum([0, *(len(lowest) + 1 for lowest, _ in edges)])
     codes = np.empty((n_groups, n_rows * LANES), np.uint16)

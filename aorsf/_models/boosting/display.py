@@ -1,15 +1,11 @@
 """The printed summary of a boosted model."""
 
-from typing import TYPE_CHECKING
-
 from aorsf._base.growing.axis import gain_by_column
 from aorsf._base.model import trees_of
-
-if TYPE_CHECKING:
-    from aorsf._models.boosting.model import GradientBoosting
+lazy from aorsf._models.boosting.model import GradientBoosting
 
 
-def as_text(fit: "GradientBoosting") -> str:
+def as_text(fit: GradientBoosting) -> str:
     influence = gain_by_column(trees_of(fit), len(fit.design.columns))
     lines = [
         f"gbm(formula = {fit.design.formula})",

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import brentq
+lazy from scipy.special import expit
 
 from aorsf._core.boost import cox_loss, losses
 from aorsf._core.boost import state as boost_state
@@ -81,8 +83,6 @@ def _logistic_intercept(y: Floats, weights: Floats, offset: Floats) -> float:
     start = math.log(mean / (1 - mean))
     if not offset.any():
         return start
-    from scipy.optimize import brentq
-    from scipy.special import expit
 
     def excess(intercept: float) -> float:
         return float((weights * (y - expit(intercept + offset))).sum())

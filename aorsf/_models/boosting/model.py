@@ -34,7 +34,7 @@ _LARGEST_LOG_RISK = 300.0  # The Cox kernel clips scores here, so a larger one w
 
 @public
 def summary(
-    fit: "GradientBoosting", n_trees: int | None = None, normalize: bool = True
+    fit: GradientBoosting, n_trees: int | None = None, normalize: bool = True
 ) -> pd.DataFrame:
     """Give each predictor's relative influence: the summed gains of its splits.
 

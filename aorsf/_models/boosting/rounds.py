@@ -1,6 +1,6 @@
 """Choose the number of trees, and draw the losses behind that choice."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,7 @@ from aorsf._core.jit import Floats
 from aorsf._display import style
 from aorsf._models.boosting.growing import by_round
 from aorsf._runtime.arguments import choice, flag, public
-
-if TYPE_CHECKING:
-    from aorsf._models.boosting.model import GradientBoosting
-
+lazy from aorsf._models.boosting.model import GradientBoosting
 
 _KNOTS = 400
 
@@ -36,7 +33,7 @@ def smoothed(values: Floats) -> Floats:
     return np.interp(rounds, knots, fitted)
 
 
-def selection_curve(fit: "GradientBoosting", method: str | None) -> tuple[str, pd.Series]:
+def selection_curve(fit: GradientBoosting, method: str | None) -> tuple[str, pd.Series]:
     """Give a method, by default the first that is available, and the curve that it minimises."""
     curves = {"test": fit.valid_error, "cv": fit.cv_error, "OOB": fit.oobag_improve}
     needs = {"test": "train_fraction below 1", "cv": "cv_folds", "OOB": "bag_fraction below 1"}
@@ -53,7 +50,7 @@ def selection_curve(fit: "GradientBoosting", method: str | None) -> tuple[str, p
 
 
 @public
-def draw_losses(fit: "GradientBoosting", method: str | None = None, *, ax: Any = None) -> Any:
+def draw_losses(fit: GradientBoosting, method: str | None = None, *, ax: Any = None) -> Any:
     """Draw a boosted model's losses against its number of trees, and mark the best.
 
     Parameters
@@ -99,7 +96,7 @@ def draw_losses(fit: "GradientBoosting", method: str | None = None, *, ax: Any =
 
 
 @public
-def gbm_perf(fit: "GradientBoosting", plot_it: bool = True, method: str | None = None) -> int:
+def gbm_perf(fit: GradientBoosting, plot_it: bool = True, method: str | None = None) -> int:
     """Choose the number of trees.
 
     Parameters

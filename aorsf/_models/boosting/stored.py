@@ -1,7 +1,5 @@
 """How the model is saved, and checked when it is loaded."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from aorsf._base.model import trees_of
@@ -13,9 +11,7 @@ from aorsf._runtime.arguments import choice, number, whole_number
 from aorsf._storage.archive import require
 from aorsf._storage.records import MODEL_FIELDS, Record
 from aorsf._storage.tree_checks import check_trees, require_shape
-
-if TYPE_CHECKING:
-    from aorsf._models.boosting.model import GradientBoosting
+lazy from aorsf._models.boosting.model import GradientBoosting
 
 
 def records(model: type) -> list[Record]:
@@ -36,7 +32,7 @@ def records(model: type) -> list[Record]:
     ]
 
 
-def check(model: "GradientBoosting") -> None:
+def check(model: GradientBoosting) -> None:
     settings, link = model.settings, model.scale
     family = FAMILIES[choice("distribution", settings.distribution, FAMILIES)]
     require(

@@ -1,18 +1,14 @@
 """A single tree and its complexity table, printed as R prints them."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from aorsf._display.html import tables_html
 from aorsf._explain.rules import read_rule
-
-if TYPE_CHECKING:
-    from aorsf._models.cart.model import DecisionTree
+lazy from aorsf._models.cart.model import DecisionTree
 
 
-def _branches(fit: "DecisionTree") -> dict[int, tuple[str, str, str]]:
+def _branches(fit: DecisionTree) -> dict[int, tuple[str, str, str]]:
     """Give each split node's variable, and the labels of its left and right child."""
     tree, branches = fit.cart, {}
     splits = tree.splits.take(tree.splits.is_primary)
@@ -27,7 +23,7 @@ def _branches(fit: "DecisionTree") -> dict[int, tuple[str, str, str]]:
     return branches
 
 
-def node_frame(fit: "DecisionTree") -> pd.DataFrame:
+def node_frame(fit: DecisionTree) -> pd.DataFrame:
     """List the nodes depth first. Node k has children 2k and 2k + 1, the lower outcome first."""
     nodes, branches = fit.cart.nodes, _branches(fit)
     waiting, listed = [(0, 1, "root")], []
@@ -61,7 +57,7 @@ def _figure(value: float, digits: int = 7) -> str:
     return f"{rounded:.15g}"
 
 
-def _shown(fit: "DecisionTree") -> pd.DataFrame:
+def _shown(fit: DecisionTree) -> pd.DataFrame:
     frame, is_class = node_frame(fit), fit.kind.has_classes
     columns = {
         "node": [f"{number})" for number in frame.index],
@@ -76,12 +72,12 @@ def _shown(fit: "DecisionTree") -> pd.DataFrame:
     return pd.DataFrame({**columns, "": np.where(frame["complexity"].isna(), "*", "")})
 
 
-def _size(fit: "DecisionTree") -> str:
+def _size(fit: DecisionTree) -> str:
     facts = (f"{name}: {value}" for name, value in fit.response.row_facts.items())
     return "\n".join([f"n= {fit.n_obs}", *facts])
 
 
-def as_text(fit: "DecisionTree") -> str:
+def as_text(fit: DecisionTree) -> str:
     shown = _shown(fit)
     legend = ", ".join(["node)", *shown.columns[1:-1]])
     lines = [
@@ -91,13 +87,13 @@ def as_text(fit: "DecisionTree") -> str:
     return "\n".join([_size(fit), "", legend, "      * denotes terminal node", "", *lines])
 
 
-def as_html(fit: "DecisionTree") -> str:
+def as_html(fit: DecisionTree) -> str:
     title = f"{fit.tree_type.capitalize()} tree: {fit.design.formula}"
     footer = "* denotes terminal node. Node k has the children 2k and 2k + 1. " + _size(fit)
     return tables_html([(title, _shown(fit))], footer)
 
 
-def cp_text(fit: "DecisionTree") -> str:
+def cp_text(fit: DecisionTree) -> str:
     used = sorted({str(name) for name, _, _ in _branches(fit).values()})
     risk, weight = fit.cart.nodes.risk[0], fit.cart.nodes.weight[0]
     return "\n\n".join(

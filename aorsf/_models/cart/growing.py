@@ -111,7 +111,7 @@ class _Grower:
         node.surrogates = Surrogates(
             **{name: floats(sample.n_rows) for name in ("side", "projection")},
             **{name: floats(sample.n_columns) for name in ("agreement", "threshold", "sign")},
-            **{name: floats(n_levels.max()) for name in ("level_left", "level_right")},
+            **{name: floats(int(n_levels.max())) for name in ("level_left", "level_right")},
             find_primary=node.recipe.find_split,
             least_risk=least_risk,
             most=control.maxsurrogate,

@@ -19,7 +19,7 @@ from aorsf._validation.folds import some_rows
 
 
 @public
-def prune(fit: "DecisionTree", cp: float) -> "DecisionTree":
+def prune(fit: DecisionTree, cp: float) -> DecisionTree:
     """Collapse the splits whose complexity is at most `cp`.
 
     Parameters
@@ -49,7 +49,7 @@ def prune(fit: "DecisionTree", cp: float) -> "DecisionTree":
 
 
 @public
-def printcp(fit: "DecisionTree") -> None:
+def printcp(fit: DecisionTree) -> None:
     """Print the variables in use, the root's error and ``fit.cptable``.
 
     Parameters
@@ -99,7 +99,7 @@ class DecisionTree(Model, Verbs):
     prune = prune
     printcp = printcp
 
-    def refit(self, training: Training, rows: np.ndarray, workers: Workers) -> "DecisionTree":
+    def refit(self, training: Training, rows: np.ndarray, workers: Workers) -> DecisionTree:
         one_fold = np.zeros(np.count_nonzero(rows), np.int32)
         return replace(self, **fit_cart(some_rows(training, rows), self.control, one_fold, workers))
 

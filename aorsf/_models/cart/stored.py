@@ -1,7 +1,6 @@
 """How the model is saved, and checked when it is loaded."""
 
 from dataclasses import asdict, fields
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,9 +11,7 @@ from aorsf._runtime.arguments import number
 from aorsf._storage.archive import require
 from aorsf._storage.records import MODEL_FIELDS, Record
 from aorsf._storage.tree_checks import check_one_parent, require_shape, within
-
-if TYPE_CHECKING:
-    from aorsf._models.cart.model import DecisionTree
+lazy from aorsf._models.cart.model import DecisionTree
 
 
 def records(model: type) -> list[Record]:
@@ -31,7 +28,7 @@ def records(model: type) -> list[Record]:
     ]
 
 
-def check(model: "DecisionTree") -> None:
+def check(model: DecisionTree) -> None:
     require(not model.kind.has_events, "a single tree has no survival outcome")
     for name, value in asdict(model.control).items():
         if name != "xval":
@@ -39,7 +36,7 @@ def check(model: "DecisionTree") -> None:
     _check_description(model)
 
 
-def _check_description(model: "DecisionTree") -> None:
+def _check_description(model: DecisionTree) -> None:
     """Pruning makes new `Trees` from this description, so it has to give the checked ones."""
     tree, width = model.cart, len(model.class_levels or [0])
     nodes, splits, trees = tree.nodes, tree.splits, trees_of(model)

@@ -84,7 +84,7 @@ class Assessment:
         return f"<{self.label} results for {len(self.rows.x)} rows: {names}>"
 
     @classmethod
-    def of_test_rows(cls, model: Model, rows: CodedRows) -> "Assessment":
+    def of_test_rows(cls, model: Model, rows: CodedRows) -> Assessment:
         """Training rows among them are predicted out of bag, if they are to be scored."""
         places = (
             None if rows.outcome is None else recognise(model, rows.x, rows.index, rows.outcome)

@@ -1,24 +1,20 @@
 """The printed and HTML summaries of a random forest."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
 from aorsf._base.outcomes import REGRESSION
 from aorsf._base.predicting.recognition import NEW, UNCHECKED
 from aorsf._display.html import facts_html, tables_html
 from aorsf._models.forest.assessment import Assessment
-
-if TYPE_CHECKING:
-    from aorsf._models.forest.model import RandomForest
+lazy from aorsf._models.forest.model import RandomForest
 
 
-def assessments(fit: "RandomForest") -> list[Assessment]:
+def assessments(fit: RandomForest) -> list[Assessment]:
     results = [None if fit.in_bag is None else fit.out_of_bag, fit.test]
     return [one for one in results if one is not None and one.rows.outcome is not None]
 
 
-def _facts(fit: "RandomForest") -> dict[str, str]:
+def _facts(fit: RandomForest) -> dict[str, str]:
     caution = {"OOB figures": "optimistic, as all rows chose the variables' weights"}
     return {
         "Type of random forest": fit.tree_type,
@@ -55,7 +51,7 @@ def fact_lines(facts: dict[str, str]) -> list[str]:
     return [f"{label:>36}: {value}" for label, value in facts.items()]
 
 
-def as_text(fit: "RandomForest") -> str:
+def as_text(fit: RandomForest) -> str:
     lines = ["Call:", f" random_forest(formula = {fit.design.formula})", *fact_lines(_facts(fit))]
     for results in assessments(fit):
         lines += ["", *fact_lines(error_facts(results))]
@@ -64,7 +60,7 @@ def as_text(fit: "RandomForest") -> str:
     return "\n".join(lines)
 
 
-def as_html(fit: "RandomForest") -> str:
+def as_html(fit: RandomForest) -> str:
     facts, tables = {"Formula": fit.design.formula} | _facts(fit), []
     for results in assessments(fit):
         facts |= error_facts(results)

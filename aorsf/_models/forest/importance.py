@@ -1,6 +1,6 @@
 """A random forest's two importances: the rise in error, and the drop in impurity."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,7 @@ from aorsf._core.jit import Floats
 from aorsf._explain.perturbation import mean_drops
 from aorsf._models.forest.settings import CONVENTIONS
 from aorsf._runtime.arguments import flag, listing, public, whole_number
-
-if TYPE_CHECKING:
-    from aorsf._models.forest.model import RandomForest
+lazy from aorsf._models.forest.model import RandomForest
 
 
 def require_random_forest(fit: object) -> None:
@@ -20,13 +18,13 @@ def require_random_forest(fit: object) -> None:
     require_family(fit, "random_forest", "a forest", hint)
 
 
-def error_rises(fit: "RandomForest") -> Floats:
+def error_rises(fit: RandomForest) -> Floats:
     """Give `RandomForest.error_rises`. The overall error comes last, after each class's."""
     n_scores = len(fit.class_levels or ()) + 1
     return np.array(mean_drops(fit, fit.seeds, fit.workers, fit.kind.tree_error, None, n_scores))
 
 
-def _permutation_table(fit: "RandomForest", scale: bool) -> Floats:
+def _permutation_table(fit: RandomForest, scale: bool) -> Floats:
     mean, mean_square = error_rises(fit) if fit.error_rises is None else fit.error_rises
     variance = mean_square - mean**2
     # Equal rises in every tree leave only rounding error.
@@ -36,7 +34,7 @@ def _permutation_table(fit: "RandomForest", scale: bool) -> Floats:
 
 @public
 def importance(
-    fit: "RandomForest", type: int | None = None, scale: bool = True, class_: Any = None
+    fit: RandomForest, type: int | None = None, scale: bool = True, class_: Any = None
 ) -> pd.DataFrame:
     """Give a random forest's variable importance, as R's randomForest defines it.
 

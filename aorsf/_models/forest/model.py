@@ -116,7 +116,7 @@ class RandomForest(Forest, Verbs):
             settings=settings,
         )
 
-    def refit(self, training: Training, rows: np.ndarray, workers: Workers) -> "RandomForest":
+    def refit(self, training: Training, rows: np.ndarray, workers: Workers) -> RandomForest:
         if self.is_reweighted:
             raise ValueError("All the rows chose this iteration's weights. Use irf()'s own result.")
         settings = self.settings.for_rows(training, rows)

@@ -1,20 +1,18 @@
 """The dot chart of a random forest's importance."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from aorsf._display import style
 from aorsf._models.forest.importance import importance
 from aorsf._runtime.arguments import flag, public, whole_number
-
-if TYPE_CHECKING:
-    from aorsf._models.forest.model import RandomForest
+lazy from aorsf._models.forest.model import RandomForest
 
 
 @public
 def var_imp_plot(
-    fit: "RandomForest",
+    fit: RandomForest,
     sort: bool = True,
     n_var: int = 30,
     type: int | None = None,

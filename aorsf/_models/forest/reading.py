@@ -1,7 +1,7 @@
 """List a random forest's leaves, as an iterative forest's search reads them."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,9 +21,7 @@ from aorsf._models.forest.paths import (
     visit_leaves,
 )
 from aorsf._runtime.arguments import flag, public
-
-if TYPE_CHECKING:
-    from aorsf._models.forest.model import RandomForest
+lazy from aorsf._models.forest.model import RandomForest
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,7 +48,7 @@ class ForestLeaves:
         )
 
 
-def _selection(fit: "RandomForest", x: np.ndarray, oob_importance: Any) -> int:
+def _selection(fit: RandomForest, x: np.ndarray, oob_importance: Any) -> int:
     is_training = fit.training is not None and np.array_equal(x, fit.training.x, equal_nan=True)
     if oob_importance is None:
         oob_importance = is_training and fit.in_bag is not None
@@ -64,7 +62,7 @@ def _selection(fit: "RandomForest", x: np.ndarray, oob_importance: Any) -> int:
 
 @public
 def read_forest(
-    fit: "RandomForest",
+    fit: RandomForest,
     x: Any = None,
     *,
     varnames_grp: Any = None,

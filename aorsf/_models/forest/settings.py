@@ -83,7 +83,7 @@ class ForestSettings:
         codes = training.outcome.codes
         return training.weights * self.classwt[codes] / np.bincount(codes, training.weights)[codes]
 
-    def for_rows(self, training: Training, rows: np.ndarray) -> "ForestSettings":
+    def for_rows(self, training: Training, rows: np.ndarray) -> ForestSettings:
         """Draw the same share of each stratum from the rows of a mask."""
         units = sampling_units(training)
         strata = np.zeros(count_units(training), np.int32) if self.strata is None else self.strata

@@ -1,7 +1,5 @@
 """How the model is saved, and checked when it is loaded."""
 
-from typing import TYPE_CHECKING
-
 from aorsf._models.forest.assessment import CodedRows
 from aorsf._models.forest.settings import ForestSettings
 from aorsf._runtime.arguments import whole_number
@@ -10,10 +8,7 @@ from aorsf._storage.data_checks import check_rows
 from aorsf._storage.model_checks import check_forest
 from aorsf._storage.records import FOREST_FIELDS, Record
 from aorsf._storage.tree_checks import require_shape, within
-
-if TYPE_CHECKING:
-    from aorsf._models.forest.model import RandomForest
-
+lazy from aorsf._models.forest.model import RandomForest
 
 FIELDS = f"{FOREST_FIELDS} settings test_rows error_rises is_reweighted"
 
@@ -40,7 +35,7 @@ def check_settings(settings: ForestSettings, n_columns: int) -> None:
         require_shape("mtry_select_prob", settings.mtry_select_prob, n_columns)
 
 
-def check(forest: "RandomForest") -> None:
+def check(forest: RandomForest) -> None:
     settings, n_columns = forest.settings, len(forest.design.columns)
     require(forest.trees is not None, "there are no trees")
     check_forest(forest, settings.ntree)

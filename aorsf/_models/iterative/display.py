@@ -1,21 +1,16 @@
 """The printed and HTML summaries of an iterative random forest."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
 from aorsf._display.html import facts_html, tables_html
 from aorsf._models.forest.display import assessments, error_facts, fact_lines
-
-if TYPE_CHECKING:
-    from aorsf._models.iterative.model import IterativeForest
-
+lazy from aorsf._models.iterative.model import IterativeForest
 
 _N_SHOWN = 10
 _COLUMNS = ["prevalence", "precision", "cpe", "fsd", "mip", "stability"]
 
 
-def _facts(fit: "IterativeForest") -> dict[str, str]:
+def _facts(fit: IterativeForest) -> dict[str, str]:
     heaviest = (fit.weights / fit.weights.sum()).nlargest(3)
     facts = {
         "Formula": fit.design.formula,
@@ -35,7 +30,7 @@ def _facts(fit: "IterativeForest") -> dict[str, str]:
     return facts
 
 
-def _heading(fit: "IterativeForest") -> str:
+def _heading(fit: IterativeForest) -> str:
     search, classes = fit.search, fit.class_levels
     side = f"outcomes {'of at least' if search.class_id else 'under'} {search.class_cut or 0:.4g}"
     target = f"class {classes[search.class_id]}" if classes else side
@@ -43,7 +38,7 @@ def _heading(fit: "IterativeForest") -> str:
     return f"Interactions for {target}, over {count} bootstrap{'s' * (count > 1)}"
 
 
-def _interactions(fit: "IterativeForest") -> tuple[pd.DataFrame | None, str]:
+def _interactions(fit: IterativeForest) -> tuple[pd.DataFrame | None, str]:
     """Give the top of the table as text, and a closing remark."""
     if fit.interaction is None:
         return None, "Set int_return or select_iter to search for interactions."
@@ -54,13 +49,13 @@ def _interactions(fit: "IterativeForest") -> tuple[pd.DataFrame | None, str]:
     return table, f"Showing {len(top)} of {len(fit.interaction)}; see .interaction for all."
 
 
-def as_text(fit: "IterativeForest") -> str:
+def as_text(fit: IterativeForest) -> str:
     table, remark = _interactions(fit)
     shown = [] if table is None else [f"{_heading(fit)}:", table.to_string(index=False)]
     return "\n".join(["Iterative random forest", *fact_lines(_facts(fit)), "", *shown, remark])
 
 
-def as_html(fit: "IterativeForest") -> str:
+def as_html(fit: IterativeForest) -> str:
     table, remark = _interactions(fit)
     tables = [] if table is None else [(_heading(fit), table)]
     return facts_html("Iterative random forest", _facts(fit)) + tables_html(tables, remark)

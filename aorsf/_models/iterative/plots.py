@@ -1,20 +1,17 @@
 """The pictures of an iterative forest: its interactions, and one's response surface."""
 
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from aorsf._design import ROUTE, Classes, Design, Numeric, join_outcome
 from aorsf._display import style
 from aorsf._models.forest import reading
 from aorsf._models.iterative import surfaces
 from aorsf._runtime.arguments import choice, number, public, whole_number
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 
 _LABELS = {
     "cpe": "Class prevalence enrichment (cpe)",
@@ -27,9 +24,7 @@ _LABELS = {
 
 
 @public
-def interactions(
-    result: Any, metric: str = "cpe", n: int = 20, *, ax: "Axes | None" = None
-) -> "Axes":
+def interactions(result: Any, metric: str = "cpe", n: int = 20, *, ax: Axes | None = None) -> Axes:
     """Draw an iterative forest's interactions as dots, filled where stability reaches 0.5.
 
     Parameters

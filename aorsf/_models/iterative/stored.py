@@ -1,7 +1,5 @@
 """How the model is saved, and checked when it is loaded."""
 
-from typing import TYPE_CHECKING
-
 from aorsf._models.forest.paths import Features
 from aorsf._models.forest.stored import FIELDS, check_settings
 from aorsf._models.iterative.item_sets import RitSettings
@@ -11,9 +9,7 @@ from aorsf._storage.archive import require
 from aorsf._storage.model_checks import check_model
 from aorsf._storage.records import Record
 from aorsf._storage.tree_checks import require_shape, within
-
-if TYPE_CHECKING:
-    from aorsf._models.iterative.model import IterativeForest
+lazy from aorsf._models.iterative.model import IterativeForest
 
 
 def records(model: type) -> list[Record]:
@@ -34,7 +30,7 @@ def records(model: type) -> list[Record]:
     ]
 
 
-def check(forest: "IterativeForest") -> None:
+def check(forest: IterativeForest) -> None:
     features = forest.search.features
     require_shape("the table of features", features.item_of, 2, len(forest.design.columns))
     require(within(features.item_of, 0, len(features.names) - 1), "a feature has no name")

@@ -1,15 +1,11 @@
 """The printed summary of an oblique forest."""
 
-from typing import TYPE_CHECKING
-
 from aorsf._core.tree.trees import count_leaves
 from aorsf._display.html import facts_html
-
-if TYPE_CHECKING:
-    from aorsf._models.oblique.model import ObliqueForest
+lazy from aorsf._models.oblique.model import ObliqueForest
 
 
-def _statistic(fit: "ObliqueForest") -> str:
+def _statistic(fit: ObliqueForest) -> str:
     if fit.eval_oobag is None:
         return "none"
     values = fit.eval_oobag.stat_values[-1]
@@ -18,7 +14,7 @@ def _statistic(fit: "ObliqueForest") -> str:
     return ", ".join(f"{value:.2f}" for value in values)
 
 
-def _causes(fit: "ObliqueForest") -> dict[str, object]:
+def _causes(fit: ObliqueForest) -> dict[str, object]:
     response = fit.response
     if not response.causes:
         return {}
@@ -30,7 +26,7 @@ def _causes(fit: "ObliqueForest") -> dict[str, object]:
     }
 
 
-def _tuning(fit: "ObliqueForest") -> dict[str, object]:
+def _tuning(fit: ObliqueForest) -> dict[str, object]:
     if fit.tuning is None:
         return {}
     scores, line = fit.tuning.table["score"], fit.response.calibration
@@ -42,12 +38,12 @@ def _tuning(fit: "ObliqueForest") -> dict[str, object]:
     }
 
 
-def title(fit: "ObliqueForest") -> str:
+def title(fit: ObliqueForest) -> str:
     opening = "Untrained oblique" if fit.trees is None else "Oblique"
     return f"{opening} random {fit.tree_type} forest"
 
 
-def facts(fit: "ObliqueForest") -> dict[str, str]:
+def facts(fit: ObliqueForest) -> dict[str, str]:
     settings, is_survival = fit.settings, fit.kind.has_events
     leaves = 0 if fit.trees is None else count_leaves(fit.trees) / fit.n_tree
     rows = {
@@ -72,10 +68,10 @@ def facts(fit: "ObliqueForest") -> dict[str, str]:
     return {label: str(value) for label, value in rows.items() if value is not None}
 
 
-def as_text(fit: "ObliqueForest") -> str:
+def as_text(fit: ObliqueForest) -> str:
     lines = [f"{label:>24}: {value}" for label, value in facts(fit).items()]
     return "\n".join([f"---------- {title(fit)}", "", *lines, "", "-" * 41])
 
 
-def as_html(fit: "ObliqueForest") -> str:
+def as_html(fit: ObliqueForest) -> str:
     return facts_html(title(fit), facts(fit))

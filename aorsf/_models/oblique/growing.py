@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import fields, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -37,22 +37,18 @@ from aorsf._models.oblique.settings import Settings
 from aorsf._runtime.arguments import listing
 from aorsf._runtime.threads import Workers
 from aorsf._validation.out_of_bag import evaluate_out_of_bag, recalibrated
+lazy from aorsf._models.oblique.model import ObliqueForest
 
-if TYPE_CHECKING:
-    from aorsf._models.oblique.model import ObliqueForest
-
-
-_Forest = TypeVar("_Forest", bound="ObliqueForest")
 _MAY_DIFFER = {"n_tree", "tree_seeds", "n_thread", "verbose_progress", "oobag_eval_every"}
 
 
-def anova_shares(fit: "ObliqueForest", cause: int) -> Floats:
+def anova_shares(fit: ObliqueForest, cause: int) -> Floats:
     """For each column, and then each level of the factors among them."""
     significant, used = fit.anova_counts[:, cause]
     return significant / np.maximum(used, 1)
 
 
-def held_importance(fit: "ObliqueForest") -> dict[str, Floats]:
+def held_importance(fit: ObliqueForest) -> dict[str, Floats]:
     shares = anova_shares(fit, fit.response.cause)[: len(fit.design.columns)]
     return {"anova": shares} if fit.control.has_p_values else {}
 
@@ -89,7 +85,7 @@ def _grow(
     return Grown(trees, bagging.in_bag, np.array([significant, used]))
 
 
-def evaluated(grown: _Forest, anova_counts: Longs) -> _Forest:
+def evaluated[SomeForest: ObliqueForest](grown: SomeForest, anova_counts: Longs) -> SomeForest:
     """Give a copy with the ANOVA importance and the out-of-bag evaluation of its trees."""
     settings = grown.settings
     fit = replace(
@@ -108,7 +104,9 @@ def evaluated(grown: _Forest, anova_counts: Longs) -> _Forest:
     return fit
 
 
-def grow(untrained: _Forest, executor: Executor | None = None) -> _Forest:
+def grow[SomeForest: ObliqueForest](
+    untrained: SomeForest, executor: Executor | None = None
+) -> SomeForest:
     """Give a copy with its trees and their out-of-bag evaluation."""
     training = training_of(untrained, "Training")
     ordering = order_rows(training.outcome)
@@ -121,14 +119,14 @@ def grow(untrained: _Forest, executor: Executor | None = None) -> _Forest:
     return evaluated(grown, anova_counts)
 
 
-def record_importance(fit: "ObliqueForest") -> None:
+def record_importance(fit: ObliqueForest) -> None:
     """Compute the importance that the fit's settings ask for, and keep it with the fit."""
     if (kind := fit.settings.importance) != "none":
         fit.column_importance[kind] = column_importance(fit, kind, fit.oobag_fun)
         fit.importance = orsf_vi(fit, fit.settings.group_factors, kind)
 
 
-def join_forests(forests: Sequence[_Forest]) -> _Forest:
+def join_forests[SomeForest: ObliqueForest](forests: Sequence[SomeForest]) -> SomeForest:
     names = [field.name for field in fields(forests[0].given) if field.name not in _MAY_DIFFER]
     if odd := [name for name in names if not all_same([getattr(f.given, name) for f in forests])]:
         raise ValueError(f"Oblique forests must have the same settings, but {listing(odd)} differ.")

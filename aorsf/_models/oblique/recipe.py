@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 from aorsf._base.growing.axis import count_levels
 from aorsf._base.growing.growth import UNLIMITED
@@ -104,8 +105,6 @@ def new_limits(settings: Settings) -> Limits:
 
 @functools.lru_cache(maxsize=8)
 def _critical_values(max_pvalue: float) -> Floats:
-    from scipy.special import stdtrit
-
     degrees = np.concatenate([[np.inf], np.arange(1, TABLED_DEGREES + 1)])
     return stdtrit(degrees, max_pvalue / 2) ** 2
 

@@ -1,7 +1,6 @@
 """Fit an oblique forest again, to some of its rows."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,14 +10,12 @@ from aorsf._models.oblique.growing import grow
 from aorsf._models.oblique.tuning import search_again
 from aorsf._runtime.threads import Workers
 from aorsf._validation.folds import some_rows
-
-if TYPE_CHECKING:
-    from aorsf._models.oblique.model import ObliqueForest
+lazy from aorsf._models.oblique.model import ObliqueForest
 
 
 def refit(
-    fit: "ObliqueForest", training: Training, rows: np.ndarray, workers: Workers
-) -> "ObliqueForest":
+    fit: ObliqueForest, training: Training, rows: np.ndarray, workers: Workers
+) -> ObliqueForest:
     shared = fields_from(some_rows(training, rows), workers)
     shared["horizons"] = fit.horizons
     shared["response"] = replace(shared["response"], cause=fit.response.cause)

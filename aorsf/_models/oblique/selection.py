@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,24 +20,22 @@ from aorsf._models.oblique.settings import default_mtry
 from aorsf._runtime.arguments import public, whole_number
 from aorsf._validation.folds import assign_training_folds, some_rows
 from aorsf._validation.out_of_bag import statistic
-
-if TYPE_CHECKING:
-    from aorsf._models.oblique.model import ObliqueForest
+lazy from aorsf._models.oblique.model import ObliqueForest
 
 
 class _Step(NamedTuple):
-    fit: "ObliqueForest"
+    fit: ObliqueForest
     columns: np.ndarray
     by_rank: np.ndarray  # The same columns, most important first.
 
 
-def _scored_type(fit: "ObliqueForest") -> str | None:
+def _scored_type(fit: ObliqueForest) -> str | None:
     pred_type = fit.settings.oobag_pred_type
     return None if pred_type in ("none", "leaf") else pred_type
 
 
 def _eliminate(
-    start: "ObliqueForest", training: Training, sizes: list[int], **changes: Any
+    start: ObliqueForest, training: Training, sizes: list[int], **changes: Any
 ) -> Iterator[_Step]:
     kind, columns = ranking_kind(start, None), np.arange(training.x.shape[1])
     response = replace(Response.of(training), cause=start.response.cause)
@@ -55,7 +53,7 @@ def _eliminate(
 
 
 def _held_out_scores(
-    start: "ObliqueForest",
+    start: ObliqueForest,
     training: Training,
     sizes: list[int],
     is_held_out: np.ndarray,
@@ -70,7 +68,7 @@ def _held_out_scores(
         yield statistic(readout, scorer, predicted.values(), fit.oobag_fun)[0]
 
 
-def _describe(fit: "ObliqueForest", step: _Step, n_dropped: int) -> dict[str, Any]:
+def _describe(fit: ObliqueForest, step: _Step, n_dropped: int) -> dict[str, Any]:
     included = [fit.design.columns[column] for column in step.columns]
     dropped = [fit.design.columns[column].name for column in step.by_rank[::-1][:n_dropped]]
     assert step.fit.eval_oobag is not None
@@ -87,7 +85,7 @@ def _describe(fit: "ObliqueForest", step: _Step, n_dropped: int) -> dict[str, An
 
 @public
 def orsf_vs(
-    fit: "ObliqueForest",
+    fit: ObliqueForest,
     n_predictor_min: int = 3,
     n_predictor_drop: int = 1,
     cv_folds: int = 5,

@@ -1,7 +1,6 @@
 """How the model is saved, and checked when it is loaded."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from aorsf._base.growing.axis import count_levels
 from aorsf._design.design import ROUTE
@@ -14,9 +13,7 @@ from aorsf._storage.model_checks import check_forest
 from aorsf._storage.records import FOREST_FIELDS, Record
 from aorsf._storage.tree_checks import require_shape
 from aorsf._validation.out_of_bag import Evaluation
-
-if TYPE_CHECKING:
-    from aorsf._models.oblique.model import ObliqueForest
+lazy from aorsf._models.oblique.model import ObliqueForest
 
 
 def records(model: type) -> list[Record]:
@@ -46,7 +43,7 @@ def records(model: type) -> list[Record]:
     ]
 
 
-def check(forest: "ObliqueForest") -> None:
+def check(forest: ObliqueForest) -> None:
     settings, response, training = forest.settings, forest.response, forest.training
     n_columns = len(forest.design.columns)
     for one in (forest.given, settings):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,10 +18,7 @@ from aorsf._scoring.agreement import CALIBRATION_METRICS
 from aorsf._scoring.scorer import LOSSES
 from aorsf._validation.held_out import HeldOut, follows_paths
 from aorsf._validation.reading import cohort_of, read_horizons
-
-if TYPE_CHECKING:
-    from aorsf._models.oblique.model import ObliqueForest
-
+lazy from aorsf._models.oblique.model import ObliqueForest
 
 _SEARCHABLE = (
     "mtry",
@@ -91,12 +88,12 @@ class Tuning:
     favours_first: bool = False
 
 
-def _resolved(fit: "ObliqueForest", changes: dict[str, Any]) -> Settings:
+def _resolved(fit: ObliqueForest, changes: dict[str, Any]) -> Settings:
     given = check(replace(fit.given, **changes))
     return resolve(given, training_of(fit, "orsf_tune()"), fit.response)
 
 
-def _starting_point(fit: "ObliqueForest") -> "ObliqueForest":
+def _starting_point(fit: ObliqueForest) -> ObliqueForest:
     """Specify the forest afresh, since an older file codes its factors as a refit would not."""
     training_of(fit, "orsf_tune()")
     n_units = fit.response.n_subjects or fit.n_obs
@@ -108,7 +105,7 @@ def _starting_point(fit: "ObliqueForest") -> "ObliqueForest":
     return fit.orsf_update(no_fit=True, sample_with_replacement=True)
 
 
-def _default_grid(fit: "ObliqueForest") -> list[dict[str, Any]]:
+def _default_grid(fit: ObliqueForest) -> list[dict[str, Any]]:
     """Vary the defaults of the user's control, or of the adaptive one; then add the fit itself."""
     control = fit.given.control or orsf_control(fit.tree_type, "adaptive")
     unset = dict.fromkeys(("mtry", "leaf_min_obs", "n_split", "split_min_stat"), None)
@@ -147,7 +144,7 @@ def _read_grid(grid: Any) -> list[dict[str, Any]]:
     return candidates
 
 
-def _settings_to_try(fit: "ObliqueForest", grid: Any) -> list[dict[str, Any]]:
+def _settings_to_try(fit: ObliqueForest, grid: Any) -> list[dict[str, Any]]:
     """Check every candidate before any is grown, and drop those that repeat."""
     candidates = _default_grid(fit) if grid is None else _read_grid(grid)
     names = list(candidates[0])
@@ -164,7 +161,7 @@ def _describe(control: Control) -> str:
     return control.description + f", net_mix={control.net_mix:g}" * (control.method == "net")
 
 
-def _search(fit: "ObliqueForest", untrained: "ObliqueForest") -> tuple[np.ndarray, np.ndarray]:
+def _search(fit: ObliqueForest, untrained: ObliqueForest) -> tuple[np.ndarray, np.ndarray]:
     """Score the fit's candidates on the rows of `untrained`, and order them from the best."""
     tuning = fit.tuning
     assert tuning is not None
@@ -192,7 +189,7 @@ def _search(fit: "ObliqueForest", untrained: "ObliqueForest") -> tuple[np.ndarra
     return np.array(scores), np.argsort(-merits, kind="stable")
 
 
-def search_again(fit: "ObliqueForest", untrained: "ObliqueForest") -> Settings:
+def search_again(fit: ObliqueForest, untrained: ObliqueForest) -> Settings:
     """Give the settings that a tuned fit's search chooses on the rows of `untrained`."""
     if fit.tuning is None or not fit.tuning.candidates:
         raise ValueError(
@@ -206,8 +203,8 @@ def search_again(fit: "ObliqueForest", untrained: "ObliqueForest") -> Settings:
 
 @public
 def orsf_tune(
-    fit: "ObliqueForest", grid: Any = None, metric: str | None = None, *, n_tree: Any = None
-) -> "ObliqueForest":
+    fit: ObliqueForest, grid: Any = None, metric: str | None = None, *, n_tree: Any = None
+) -> ObliqueForest:
     """Search settings by their out-of-bag score, and fit the forest again with the best.
 
     Every candidate grows from the same seeds. The winner was picked for its out-of-bag score, so

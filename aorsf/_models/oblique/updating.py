@@ -3,7 +3,7 @@
 import time
 from concurrent.futures import Executor
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -15,17 +15,14 @@ from aorsf._design.training import revise, warn_of_repeats
 from aorsf._models.oblique.growing import grow, record_importance
 from aorsf._models.oblique.settings import Settings, check
 from aorsf._runtime.arguments import check_names, flag, public, whole_number
-
-if TYPE_CHECKING:
-    from aorsf._models.oblique.model import ObliqueForest
-
+lazy from aorsf._models.oblique.model import ObliqueForest
 
 _SETTINGS = [field.name for field in fields(Settings)]
 
 
 def trained(
-    untrained: "ObliqueForest", executor: Executor | None = None, warns: bool = True
-) -> "ObliqueForest":
+    untrained: ObliqueForest, executor: Executor | None = None, warns: bool = True
+) -> ObliqueForest:
     fit = grow(untrained, executor)
     record_importance(fit)
     if warns:
@@ -36,7 +33,7 @@ def trained(
     return fit
 
 
-def _overwrite(fit: "ObliqueForest", finished: "ObliqueForest") -> "ObliqueForest":
+def _overwrite(fit: ObliqueForest, finished: ObliqueForest) -> ObliqueForest:
     """Swap the whole state at once, so that Ctrl-C cannot leave half a fit."""
     fit.__dict__ = finished.__dict__
     return fit
@@ -44,8 +41,8 @@ def _overwrite(fit: "ObliqueForest", finished: "ObliqueForest") -> "ObliqueFores
 
 @public
 def orsf_train(
-    fit: "ObliqueForest", attach_data: bool | None = None, *, executor: Executor | None = None
-) -> "ObliqueForest":
+    fit: ObliqueForest, attach_data: bool | None = None, *, executor: Executor | None = None
+) -> ObliqueForest:
     """Grow the trees of a forest that was specified with ``no_fit=True``.
 
     Parameters
@@ -79,7 +76,7 @@ def orsf_train(
 
 
 @public
-def orsf_time_to_train(fit: "ObliqueForest", n_tree_subset: int | None = None) -> pd.Timedelta:
+def orsf_time_to_train(fit: ObliqueForest, n_tree_subset: int | None = None) -> pd.Timedelta:
     """Estimate how long a forest takes to train, by training a part of it.
 
     Parameters
@@ -120,14 +117,14 @@ def orsf_time_to_train(fit: "ObliqueForest", n_tree_subset: int | None = None) -
 
 
 def orsf_update(
-    fit: "ObliqueForest",
+    fit: ObliqueForest,
     formula: str | None = None,
     *,
     modify_in_place: bool = False,
     no_fit: bool | None = None,
     executor: Executor | None = None,
     **changes: Any,
-) -> "ObliqueForest":
+) -> ObliqueForest:
     """Fit a forest again with some arguments changed.
 
     Settings that were left at None, such as `mtry`, are derived afresh. The seed is kept, so
