@@ -16,6 +16,7 @@ from benchmarks import (
     limits,
     oblique,
     study_designs,
+    validation,
 )
 from benchmarks.calls import Row
 from benchmarks.limits import Check
@@ -27,8 +28,9 @@ ROWS = [
     *boosting.ROWS,
     *study_designs.ROWS,
     *iterative.ROWS,
+    *validation.ROWS,
 ]
-SECTIONS = estimators.SECTIONS | iterative.SECTIONS | limits.SECTIONS
+SECTIONS = estimators.SECTIONS | iterative.SECTIONS | limits.SECTIONS | validation.SECTIONS
 
 Line = dict[str, str]
 

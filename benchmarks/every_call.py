@@ -49,6 +49,8 @@ def _oblique(case: Case, orsf: Callable[..., Any], fit: Any, path: Path) -> Call
     yield "predict", partial(fit.predict, data)
     yield "predict, a row", partial(fit.predict, data[:1])
     yield "evaluate", partial(fit.evaluate, data)
+    yield "compare", partial(aorsf.compare, [fit, other], data)
+    yield "cross_validate", partial(aorsf.cross_validate, fit, folds=3, repeats=1)
     yield "save", partial(fit.save, path)
     yield "load", partial(aorsf.load, path)
     yield "orsf_vs", partial(fit.orsf_vs, n_columns // 2, n_columns // 2, cv_folds=2)
@@ -93,6 +95,7 @@ def _plots(fit: Any) -> Calls:
     if fit.tree_type != "regression":
         yield "plot.roc", _drawn(plot.roc, fit)
         yield "plot.calibration", _drawn(plot.calibration, fit)
+        yield "plot.decision_curve", _drawn(plot.decision_curve, fit)
     if fit.tree_type == "survival":
         yield "plot.survival_curves", _drawn(plot.survival_curves, fit, kaplan_meier=True)
 

@@ -169,7 +169,7 @@ def _survival_at(model: Any, rows: pd.DataFrame, times: Floats) -> Floats:
         return curves[numbered.index].to_numpy().T[:, np.searchsorted(distinct, times)]
     return np.array(
         [
-            np.append(1.0, curve.a * curve.y + curve.b)[np.searchsorted(curve.x, times, "right")]
+            np.append(1.0, curve.y)[np.searchsorted(curve.x, times, "right")]
             for part in batches(0, len(rows), _ROWS_AT_ONCE)
             for curve in model.predict_survival_function(rows.iloc[part.start : part.stop])
         ]

@@ -47,7 +47,8 @@ def test_a_mix_of_rows_gets_each_its_own_trees(grow):
 def test_the_apparent_score_is_named_and_comes_only_on_request():
     data = noise()
     fit = FORESTS["orsf"](data, "y ~ .")
-    for scored in (fit.evaluate(data, apparent=True), fit.evaluate(apparent=True)):
+    for rows in (data, None):
+        scored = fit.evaluate(rows, metrics="auc", apparent=True)
         assert scored.value[0] > 0.95 and scored.scored_on[0] == "apparent"
     assert plot.roc(fit, data).get_title() == "Out of bag"
     assert plot.calibration(fit, data, apparent=True).get_title() == "Apparent"
@@ -56,8 +57,8 @@ def test_the_apparent_score_is_named_and_comes_only_on_request():
         aorsf.gbm(data, "y ~ ."),
         aorsf.irf(data, "y ~ .", ntree=9),
     ):
-        assert model.evaluate(data).scored_on[0] == "apparent"
-        assert model.evaluate(noise(seed=1)).scored_on[0] == "new data"
+        assert model.evaluate(data, metrics="auc").scored_on[0] == "apparent"
+        assert model.evaluate(noise(seed=1), metrics="auc").scored_on[0] == "new data"
     assert (
         aorsf.gbm(data, "y ~ .", train_fraction=0.5).evaluate(data[150:]).scored_on[0] == "new data"
     )

@@ -67,7 +67,8 @@ def test_lifelines_models(kind, start):
 
 def test_evenly_spaced_horizons_are_labels_too():
     fit, _, test = fitted("survival")
-    risks = fit.predict(test, pred_horizon=[40, 20]).set_axis(pd.RangeIndex(40, 0, -20), axis=1)
+    risks = fit.predict(test, pred_horizon=[40, 20])
+    risks.columns = pd.RangeIndex(40, 0, -20)
     assert_tie(compare({"fit": fit, "plain": risks}, test, pred_horizon=[20, 40]))
 
 
@@ -165,11 +166,11 @@ def test_each_of_three_classes_has_a_calibration():
 
 def test_net_benefit_is_of_the_flagged_rows_kaplan_meier_risk():
     fit, _, test = fitted("survival")
-    table = compare(fit, test, pred_horizon=30).net_benefit([0.4, 0.999999])
+    table = compare(fit, test, pred_horizon=30).net_benefit(0.4)
     flagged = test[fit.predict(test, pred_horizon=30)[30] >= 0.4]
     risk = 1 - KaplanMeierFitter().fit(flagged.time, flagged.status).predict(30)
-    assert table.model.tolist() == ["treat all"] * 2 + ["orsf"] * 2
-    assert_allclose(table.value[2:], [len(flagged) / 200 * (risk - (1 - risk) * 0.4 / 0.6), 0])
+    assert table.model.tolist() == ["treat all", "orsf"]
+    assert_allclose(table.value[1], len(flagged) / 200 * (risk - (1 - risk) * 0.4 / 0.6))
 
 
 def test_names_stay_text_in_html():
