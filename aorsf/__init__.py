@@ -20,7 +20,10 @@ from aorsf._explain.dependence import (
 )
 from aorsf._explain.importance import orsf_vi, orsf_vi_anova, orsf_vi_negate, orsf_vi_permute
 from aorsf._explain.interactions import orsf_vint
+from aorsf._explain.losses import orsf_vi_drop
 from aorsf._explain.pred_spec import pred_spec_auto
+from aorsf._explain.shapley.result import Shapley
+from aorsf._explain.shapley.verb import shapley
 from aorsf._explain.summary import orsf_summarize_uni
 from aorsf._models.boosting.fit import gbm
 from aorsf._models.boosting.model import GradientBoosting, summary
@@ -67,6 +70,7 @@ __all__ = [
     "IterativeForest",
     "ObliqueForest",
     "RandomForest",
+    "Shapley",
     "ad_data",
     "combine",
     "compare",
@@ -98,6 +102,7 @@ __all__ = [
     "orsf_update",
     "orsf_vi",
     "orsf_vi_anova",
+    "orsf_vi_drop",
     "orsf_vi_negate",
     "orsf_vi_permute",
     "orsf_vint",
@@ -116,6 +121,7 @@ __all__ = [
     "rpart",
     "rpart_control",
     "save",
+    "shapley",
     "summary",
     "var_imp_plot",
 ]

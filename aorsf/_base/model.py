@@ -63,6 +63,10 @@ class Model:
         """
         raise NotImplementedError
 
+    def settled(self) -> Self:
+        """View the model as one whose `refit` keeps the settings that a search chose."""
+        return self
+
     def without_rows(self) -> Self:
         """Give a copy that has nothing about any one row."""
         bare = replace(self, index=pd.RangeIndex(self.n_obs), in_bag=None)

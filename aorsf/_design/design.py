@@ -87,11 +87,15 @@ class Design:
             complete = complete_rows(missing)
             vectors = {name: vector.rows(complete) for name, vector in vectors.items()}
         x = self.matrix(self.conform(vectors, () if na_action == ROUTE else gaps), self.columns)
-        if gaps and self.gap_fills is not None:
-            np.copyto(x, self.gap_fills, where=np.isnan(x))
+        x = self.fill_gaps(x) if gaps else x
         if na_action == "pass":
             return Encoded(x, index, complete)
         return Encoded(x, index if len(x) == len(index) else index[complete], None)
+
+    def fill_gaps(self, x: Floats) -> Floats:
+        if self.gap_fills is not None:
+            np.copyto(x, self.gap_fills, where=np.isnan(x))
+        return x
 
     def read(self, table: Table, names: Sequence[str]) -> dict[str, Vector]:
         """Read columns of new rows, leaving alone the labels that are the model's own."""
@@ -137,6 +141,11 @@ class Design:
         """Keep some columns, for growing and scoring on coded rows."""
         fills = None if self.gap_fills is None else self.gap_fills[places]
         return replace(self, columns=tuple(self.columns[j] for j in places), gap_fills=fills)
+
+    def places_of(self, reduced: Design) -> list[int]:
+        """Undo `of_columns`."""
+        place_of = {column.name: place for place, column in enumerate(self.columns)}
+        return [place_of[column.name] for column in reduced.columns]
 
     @property
     def has_entry(self) -> bool:

@@ -123,17 +123,17 @@ class Training:
         vectors = self.design.read(table, self.design.parsed.predictor_names)
         imputes = imputed and self.na_action == "impute_meanmode"
         vectors = self.design.conform(vectors, find_missing(vectors) if imputes else ())
-        columns = {name: _as_array(vector) for name, vector in vectors.items()}
+        columns = {name: as_array(vector) for name, vector in vectors.items()}
         for name in set(table.names).difference(vectors):
             array = table.array(name)
             given = read_array(array, name)
             vector = with_clean_levels(given, self.design.outcome_coding.levels)
             is_as_given = vector is given and vector.kind != "text"
-            columns[name] = array if is_as_given else _as_array(vector)
+            columns[name] = array if is_as_given else as_array(vector)
         return labelled_frame(columns, self.source.labels, self.index)
 
 
-def _as_array(vector: Vector) -> Any:
+def as_array(vector: Vector) -> Any:
     if vector.levels is None:
         return vector.values
     codes = np.nan_to_num(vector.values, nan=-1).astype(int)

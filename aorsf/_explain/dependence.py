@@ -30,6 +30,7 @@ def orsf_pd_oob(
     expand_grid: bool = True,
     prob_values: Sequence[float] = _PROBABILITIES,
     prob_labels: Sequence[str] = _LABELS,
+    conf_level: float | None = None,
     boundary_checks: bool = True,
     cause: Any = None,
     n_thread: int | None = None,
@@ -53,6 +54,10 @@ def orsf_pd_oob(
     prob_values, prob_labels : sequences
         Quantiles of the rows' predictions, and their names. They show how much rows differ,
         not how certain the mean is.
+    conf_level : float, optional
+        Add ``std_error``, ``conf_low`` and ``conf_high``: a confidence interval, such as 0.95, for
+        the ``mean`` that this way of fitting gives on average over training sets. It holds at each
+        point, leaves out the model's bias, and takes the time of about 40 fits.
     boundary_checks : bool
         False allows values outside a variable's 10 to 90% range, and late horizons.
     n_thread, verbose_progress : optional
@@ -74,7 +79,9 @@ def orsf_pd_oob(
     """
     fit = for_call(fit, cause, n_thread, verbose_progress)
     request = Request(pred_spec, pred_horizon, pred_type, expand_grid, boundary_checks)
-    return dependence_table(fit, training_rows(fit, OUT_OF_BAG), request, prob_values, prob_labels)
+    return dependence_table(
+        fit, training_rows(fit, OUT_OF_BAG), request, prob_values, prob_labels, conf_level
+    )
 
 
 @public
@@ -87,6 +94,7 @@ def orsf_pd_inb(
     expand_grid: bool = True,
     prob_values: Sequence[float] = _PROBABILITIES,
     prob_labels: Sequence[str] = _LABELS,
+    conf_level: float | None = None,
     boundary_checks: bool = True,
     cause: Any = None,
     n_thread: int | None = None,
@@ -105,7 +113,9 @@ def orsf_pd_inb(
     """
     fit = for_call(fit, cause, n_thread, verbose_progress)
     request = Request(pred_spec, pred_horizon, pred_type, expand_grid, boundary_checks)
-    return dependence_table(fit, training_rows(fit, ALL_ROWS), request, prob_values, prob_labels)
+    return dependence_table(
+        fit, training_rows(fit, ALL_ROWS), request, prob_values, prob_labels, conf_level
+    )
 
 
 @public
@@ -119,6 +129,7 @@ def orsf_pd_new(
     expand_grid: bool = True,
     prob_values: Sequence[float] = _PROBABILITIES,
     prob_labels: Sequence[str] = _LABELS,
+    conf_level: float | None = None,
     boundary_checks: bool = True,
     na_action: str | None = None,
     cause: Any = None,
@@ -140,7 +151,7 @@ def orsf_pd_new(
     fit = for_call(fit, cause, n_thread, verbose_progress)
     request = Request(pred_spec, pred_horizon, pred_type, expand_grid, boundary_checks)
     return dependence_table(
-        fit, new_rows(fit, new_data, na_action), request, prob_values, prob_labels
+        fit, new_rows(fit, new_data, na_action), request, prob_values, prob_labels, conf_level
     )
 
 

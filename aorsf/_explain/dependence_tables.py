@@ -8,15 +8,17 @@ import numpy as np
 import pandas as pd
 
 from aorsf._base.model import Model, bags_of, training_of
-from aorsf._base.predicting.readout import Readout, choose_readout
+from aorsf._base.predicting.medians import MEDIAN
+from aorsf._base.predicting.readout import Readout, choose_readout, readout_like
+from aorsf._base.uncertainty.halves import sampling_spread, scale_of
 from aorsf._core.jit import Floats
 from aorsf._core.tree.traverse import ALL_ROWS, OUT_OF_BAG
 from aorsf._design import ROUTE, as_days, as_frame
 from aorsf._explain.grid import Population, Reduction, predict_on_grids, summarise
 from aorsf._explain.pred_spec import every_combination, read_spec
-from aorsf._runtime.arguments import check_memory, flag, number
+from aorsf._runtime.arguments import check_level, check_memory, flag, number
 
-_LABELS = ("class", "leaf")
+_LABELS = ("class", "leaf", MEDIAN)
 
 
 def training_rows(fit: Model, selection: int) -> Population:
@@ -24,7 +26,11 @@ def training_rows(fit: Model, selection: int) -> Population:
         bags_of(fit, "Out-of-bag dependence")
     training = training_of(fit, "Dependence without new_data")
     return Population(
-        training.x, fit.index, selection, functools.cache(lambda: training.frame(imputed=False))
+        training.x,
+        fit.index,
+        selection,
+        functools.cache(lambda: training.frame(imputed=False)),
+        True,
     )
 
 
@@ -51,12 +57,8 @@ def numeric_type(fit: Model, pred_type: Any) -> Any:
 
 def output_column(readout: Readout, repeats: int) -> dict[str, Any]:
     """Label each horizon or class, `repeats` times over."""
-    if readout.columns is None:
-        return {}
-    if readout.response.classes is None:
-        return {"pred_horizon": readout.columns.repeat(repeats)}
-    codes = np.arange(readout.width).repeat(repeats)
-    return {"class": pd.Categorical.from_codes(codes, dtype=readout.response.classes)}
+    n_columns = 0 if readout.columns is None else len(readout.columns)
+    return readout.output_column(np.arange(n_columns).repeat(repeats))
 
 
 class Request(NamedTuple):
@@ -121,7 +123,12 @@ def _one_at_a_time(spec: dict[Any, Any]) -> pd.DataFrame:
 
 
 def dependence_table(
-    fit: Model, population: Population, request: Request, prob_values: Any, prob_labels: Any
+    fit: Model,
+    population: Population,
+    request: Request,
+    prob_values: Any,
+    prob_labels: Any,
+    conf_level: float | None = None,
 ) -> pd.DataFrame:
     shares = [number("prob_values", share, 0, 1) for share in np.ravel(prob_values)]
     labels = ["mean", *np.ravel(prob_labels).tolist()]
@@ -133,6 +140,16 @@ def dependence_table(
     values = layout.values(fit, population, summarise(np.array(shares)))
     n_outputs, n_points, _ = values.shape
     summaries = dict(zip(labels, values.reshape(-1, len(labels)).T, strict=True))
+    if conf_level is not None:
+        level, readout = check_level("conf_level", conf_level), layout.readout
+
+        def means(part: Model, mask: np.ndarray) -> Floats:
+            rows, like = population.for_part(part, mask), readout_like(readout, part)
+            results = predict_on_grids(part, rows, layout.grids, like, summarise(np.empty(0)))
+            return np.concatenate(results, axis=1).ravel()
+
+        spread = sampling_spread(fit, means, scale_of(readout.pred_type))
+        summaries |= spread.columns(summaries["mean"], level)
     point = np.tile(np.arange(n_points), n_outputs)
     return layout.frame(point, output_column(layout.readout, n_points), summaries)
 

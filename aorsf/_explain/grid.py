@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from aorsf._base.model import Model, trees_of
+from aorsf._base.model import Model, training_of, trees_of
 from aorsf._base.predicting.readout import Readout, adds_offset
 from aorsf._base.predicting.tally import row_blocks
 from aorsf._core.explain.grid import MOST_POINTS, NOT_IN_GRID, Fan, fan_out
@@ -37,6 +37,14 @@ class Population:
     index: pd.Index
     selection: int
     frame: Callable[[], pd.DataFrame]  # Their variables, uncoded.
+    is_training: bool = False
+
+    def for_part(self, part: Model, mask: np.ndarray) -> Population:
+        """Give the rows of a model that was refitted to some of the training rows."""
+        if not self.is_training:
+            return self
+        x = training_of(part, "Dependence").x
+        return Population(x, self.index[mask], self.selection, lambda: self.frame()[mask])
 
 
 @dataclass(eq=False)

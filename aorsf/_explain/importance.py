@@ -1,5 +1,6 @@
 """Variable importance by ANOVA, negation or permutation."""
 
+from functools import partial
 from itertools import chain, compress
 from typing import Any
 
@@ -9,10 +10,12 @@ import pandas as pd
 from aorsf._base.forest import Forest
 from aorsf._base.growing.axis import count_levels
 from aorsf._base.model import for_call, trees_of
+from aorsf._base.uncertainty.halves import Scale, sampling_spread
 from aorsf._core.jit import Floats
 from aorsf._design.columns import level_names
+from aorsf._explain.losses import shuffled_losses
 from aorsf._explain.perturbation import mean_drops
-from aorsf._runtime.arguments import choice, flag, public
+from aorsf._runtime.arguments import check_level, choice, flag, public
 from aorsf._scoring.scorer import StatFunction, check_function
 
 
@@ -65,6 +68,18 @@ def ranking_kind(fit: Forest, importance: str | None) -> str:
     return choice("importance", importance, ("anova", "negate", "permute"))
 
 
+def _measure(kind: str, by_term: bool, function: StatFunction | None, fit: Forest) -> pd.Series:
+    by_column = column_importance(fit, kind, function or fit.oobag_fun)
+    if by_term:
+        return ranked(fit, by_column, kind)
+    names = [column.name for column in fit.design.columns]
+    if not (fit.style.is_linear and (is_factor := count_levels(fit.design) > 0).any()):
+        return _largest_first(names, by_column, kind)
+    names = [*compress(names, ~is_factor), *chain(*level_names(fit.design.columns))]
+    by_level = _level_importance(fit, kind, function or fit.oobag_fun)
+    return _largest_first(names, np.append(by_column[~is_factor], by_level), kind)
+
+
 @public
 def orsf_vi(
     fit: Forest,
@@ -75,7 +90,8 @@ def orsf_vi(
     verbose_progress: bool | None = None,
     *,
     cause: Any = None,
-) -> pd.Series:
+    conf_level: float | None = None,
+) -> Any:
     """Give each variable's importance, computing it if the fit does not already hold it.
 
     Parameters
@@ -95,11 +111,15 @@ def orsf_vi(
     cause : optional
         With competing risks, the cause that is scored, or whose splits ANOVA counts; by default
         the fit's.
+    conf_level : float, optional
+        Add a confidence interval, such as 0.95, for the importance that this way of fitting gives
+        on average over training sets. It takes the time of about 40 fits with their importance.
 
     Returns
     -------
-    Series
-        Largest first.
+    Series or DataFrame
+        Largest first. With `conf_level`, a frame of ``value``, ``std_error``, ``conf_low`` and
+        ``conf_high``.
 
     Examples
     --------
@@ -111,15 +131,16 @@ def orsf_vi(
     kind = ranking_kind(fit, importance)
     fit = for_call(fit, cause, n_thread, verbose_progress)
     check_function("oobag_fun", oobag_fun)
-    by_column = column_importance(fit, kind, oobag_fun or fit.oobag_fun)
-    if flag("group_factors", group_factors):
-        return ranked(fit, by_column, kind)
-    names = [column.name for column in fit.design.columns]
-    if not (fit.style.is_linear and (is_factor := count_levels(fit.design) > 0).any()):
-        return _largest_first(names, by_column, kind)
-    names = [*compress(names, ~is_factor), *chain(*level_names(fit.design.columns))]
-    by_level = _level_importance(fit, kind, oobag_fun or fit.oobag_fun)
-    return _largest_first(names, np.append(by_column[~is_factor], by_level), kind)
+    measure = partial(_measure, kind, flag("group_factors", group_factors), oobag_fun)
+    if conf_level is None:
+        return measure(fit)
+    level, found = check_level("conf_level", conf_level), measure(fit)
+
+    def again(part: Any, _: np.ndarray) -> Floats:
+        return measure(part).reindex(found.index).to_numpy()
+
+    columns = sampling_spread(fit, again, Scale()).columns(found.to_numpy(), level)
+    return pd.DataFrame({"value": found, **columns}).rename_axis(columns=kind)
 
 
 @public
@@ -172,17 +193,40 @@ def orsf_vi_negate(
 
 @public
 def orsf_vi_permute(
-    fit: Forest,
+    fit: Any,
     group_factors: bool = True,
     oobag_fun: StatFunction | None = None,
     n_thread: int | None = None,
     verbose_progress: bool | None = None,
     *,
     cause: Any = None,
-) -> pd.Series:
-    """Give the trees' mean loss of out-of-bag score when a variable is shuffled.
+    conf_level: float | None = None,
+    new_data: Any = None,
+    metric: str | None = None,
+    pred_horizon: Any = None,
+) -> Any:
+    """Give the loss of score when a variable is shuffled.
 
-    `orsf_vi` describes the arguments.
+    For a forest this is by default the mean of each tree's loss out of bag, as in R. Given
+    `new_data`, `metric` or `pred_horizon`, and for any other model, it is the whole model's loss,
+    averaged over ten shuffles.
+
+    Parameters
+    ----------
+    fit : model
+        A fitted model.
+    group_factors, oobag_fun, n_thread, verbose_progress, cause, conf_level : optional
+        As in `orsf_vi`. `oobag_fun` is only for the trees' loss.
+    new_data : DataFrame, optional
+        Rows to score; an interval is then for this fitted model. Without them a forest is scored
+        out of bag, and any other model by ten-fold cross-validation.
+    metric, pred_horizon : optional
+        As in `orsf_vi_drop`.
+
+    Returns
+    -------
+    Series or DataFrame
+        As from `orsf_vi`.
 
     Examples
     --------
@@ -190,7 +234,17 @@ def orsf_vi_permute(
     >>> fit = orsf(pbc_orsf, "Surv(time, status) ~ . - id", tree_seeds=1)
     >>> fit.orsf_vi_permute().index[0]
     'bili'
+    >>> fit.orsf_vi_permute(metric="auc", pred_horizon=1825, conf_level=0.95).columns.tolist()
+    ['value', 'std_error', 'conf_low', 'conf_high']
     """
-    return orsf_vi(
-        fit, group_factors, "permute", oobag_fun, n_thread, verbose_progress, cause=cause
-    )
+    fit = for_call(fit, cause, n_thread, verbose_progress)
+    if fit.is_bagged and new_data is None and metric is None and pred_horizon is None:
+        return orsf_vi(fit, group_factors, "permute", oobag_fun, conf_level=conf_level)
+    if oobag_fun is not None:
+        raise ValueError("oobag_fun scores a forest's trees; for the whole model, name a metric.")
+    level = 0.95 if conf_level is None else check_level("conf_level", conf_level)
+    by_term = flag("group_factors", group_factors)
+    table = shuffled_losses(fit, new_data, metric, pred_horizon, by_term, level)
+    if conf_level is None:
+        return table["value"].rename("permute")
+    return table.rename_axis(columns="permute")

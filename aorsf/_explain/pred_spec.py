@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from aorsf._base.model import Model, profiles_of
+from aorsf._base.profiles import Profile
 from aorsf._design import Variable, as_days, as_frame
-from aorsf._runtime.arguments import listing, nearest
+from aorsf._runtime.arguments import listing, nearest, whole_number
 
 
 @dataclass(frozen=True)
@@ -18,9 +19,10 @@ class AutoSpec:
     """The result of `pred_spec_auto`."""
 
     variables: tuple[Any, ...]
+    n_points: int | None = None
 
 
-def pred_spec_auto(*variables: Any) -> AutoSpec:
+def pred_spec_auto(*variables: Any, n_points: int | None = None) -> AutoSpec:
     """Name variables whose grid is to come from the training data.
 
     A number gets its 10, 25, 50, 75 and 90% quantiles, which count the fit's weights. Where
@@ -31,6 +33,8 @@ def pred_spec_auto(*variables: Any) -> AutoSpec:
     ----------
     *variables
         Their names.
+    n_points : int, optional
+        For a smooth curve, so many evenly spaced values over the 10 to 90% range instead.
 
     Returns
     -------
@@ -44,9 +48,9 @@ def pred_spec_auto(*variables: Any) -> AutoSpec:
     >>> fit.orsf_pd_oob(pred_spec_auto("bill_depth_mm"))["bill_depth_mm"].tolist()
     [14.32, 15.6, 17.3, 18.7, 19.5]
     """
-    if len(variables) == 1 and pd.api.types.is_list_like(variables[0]):
-        return AutoSpec(tuple(variables[0]))
-    return AutoSpec(variables)
+    count = None if n_points is None else whole_number("n_points", n_points, 2, 10_000)
+    is_list = len(variables) == 1 and pd.api.types.is_list_like(variables[0])
+    return AutoSpec(tuple(variables[0]) if is_list else variables, count)
 
 
 def find_variables(fit: Model, names: Iterable[Any], argument: str) -> list[Variable]:
@@ -90,10 +94,23 @@ def _check_bounds(fit: Model, spec: dict[Any, Any]) -> None:
                 )
 
 
-def automatic_values(fit: Model, variables: list[Variable]) -> dict[Any, Any]:
+def _spaced(profile: Profile, n_points: int | None) -> np.ndarray:
+    """A count keeps to whole numbers, and a variable of few values to those."""
+    usual = np.array(profile.grid)
+    if n_points is None or profile.bounds is None or len(usual) < 5:
+        return usual
+    low, high = profile.bounds
+    if (usual % 1 == 0).all() and 4 <= high - low < n_points:
+        return np.arange(np.ceil(low), np.floor(high) + 1)
+    return np.linspace(low, high, n_points) if high > low else usual
+
+
+def automatic_values(
+    fit: Model, variables: list[Variable], n_points: int | None = None
+) -> dict[Any, Any]:
     profiles = profiles_of(fit, [variable.name for variable in variables])
     return {
-        variable.name: np.array(profiles[variable.name].grid)
+        variable.name: _spaced(profiles[variable.name], n_points)
         if variable.levels is None
         else pd.Categorical(variable.levels, list(variable.levels), variable.ordered)
         for variable in variables
@@ -105,7 +122,8 @@ def read_spec(fit: Model, pred_spec: Any, boundary_checks: bool) -> tuple[dict[A
     if isinstance(pred_spec, str | list | tuple):
         pred_spec = pred_spec_auto(pred_spec)
     if isinstance(pred_spec, AutoSpec):
-        return automatic_values(fit, find_variables(fit, pred_spec.variables, "pred_spec")), False
+        variables = find_variables(fit, pred_spec.variables, "pred_spec")
+        return automatic_values(fit, variables, pred_spec.n_points), False
     is_table = not isinstance(pred_spec, Mapping)
     columns = dict(as_frame(pred_spec, "pred_spec").items()) if is_table else pred_spec
     variables = find_variables(

@@ -5,6 +5,8 @@ from typing import ClassVar
 
 from aorsf._base.predicting import prediction
 from aorsf._explain import combining, dependence, importance, interactions, nodes, summary
+from aorsf._explain.losses import orsf_vi_drop
+from aorsf._explain.shapley.verb import shapley
 from aorsf._storage import files
 from aorsf._validation.evaluation import evaluate
 
@@ -14,6 +16,7 @@ class Verbs:
 
     predict = prediction.predict
     evaluate = evaluate
+    shapley = shapley
     save = files.save
     tree = nodes.tree
     orsf_pd_inb = dependence.orsf_pd_inb
@@ -27,6 +30,7 @@ class Verbs:
     orsf_vi_anova = importance.orsf_vi_anova
     orsf_vi_negate = importance.orsf_vi_negate
     orsf_vi_permute = importance.orsf_vi_permute
+    orsf_vi_drop = orsf_vi_drop
     orsf_vint = interactions.orsf_vint
     orsf_summarize_uni = summary.orsf_summarize_uni
 

@@ -78,6 +78,12 @@ def number(
     return real
 
 
+def check_level(name: str, level: Any) -> float:
+    if not 0 < number(name, level, -math.inf) < 1:
+        raise ValueError(f"{name} must lie between 0 and 1, such as 0.95, not {level!r}.")
+    return float(level)
+
+
 def flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {value!r}.")

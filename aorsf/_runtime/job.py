@@ -37,6 +37,18 @@ class Job:
         """Give workers whose every run counts for `share` of the total."""
         return _Part(n_threads or self._n_threads, False, self, share)
 
+    def each[Task, Result](
+        self, function: Callable[[Task, Workers], Result], tasks: Sequence[Task]
+    ) -> list[Result]:
+        """Give `function(task, workers)` for each task, which counts for 1 of the total."""
+
+        def run(place: int, n_threads: int) -> Result:
+            result = function(tasks[place], self.part(0.0, n_threads))
+            self.advance(1)
+            return result
+
+        return self.map(run, len(tasks))
+
     def map[Result](self, function: Callable[[int, int], Result], count: int) -> list[Result]:
         """Give `function(place, n_threads)` for each place, several at a time."""
         results: dict[int, Result] = {}

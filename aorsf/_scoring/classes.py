@@ -18,7 +18,8 @@ from aorsf._scoring.ties import with_ties
 
 class ClassScorer(Scorer):
     statistic_name, error_name = "AUC-ROC", "error rate"
-    metrics, tuning_metric = ("auc", "brier", "log_loss", "accuracy"), "brier"
+    metrics = ("auc", "brier", "log_loss", "accuracy")
+    statistic_metric, tuning_metric = "auc", "brier"
 
     def statistic_of(
         self, rows: np.ndarray, values: Floats, function: StatFunction | None

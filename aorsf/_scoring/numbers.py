@@ -25,7 +25,8 @@ def _r_squared(y: Floats, weights: Floats, predicted: Floats) -> float:
 
 class NumberScorer(Scorer):
     statistic_name, error_name = "RSQ", "mean squared error"
-    metrics, tuning_metric = ("rmse", "mae", "r_squared"), "rmse"
+    metrics = ("rmse", "mae", "r_squared")
+    statistic_metric, tuning_metric = "r_squared", "rmse"
 
     def statistic_of(
         self, rows: np.ndarray, values: Floats, function: StatFunction | None

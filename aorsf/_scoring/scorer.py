@@ -46,6 +46,7 @@ class Scorer:
     statistic_name: ClassVar[str]
     error_name: ClassVar[str]
     metrics: ClassVar[tuple[str, ...]]
+    statistic_metric: ClassVar[str]  # The one that `statistic` is.
     tuning_metric: ClassVar[str]
 
     outcome: Any

@@ -42,7 +42,7 @@ def _during(rows: np.ndarray, start: Any, stop: np.ndarray, weights: Floats) -> 
 class SurvivalScorer(Scorer):
     statistic_name, error_name = "Harrell's C-index", "1 - Harrell's C-index"
     metrics = (*RANK_METRICS, "brier", "ipa", *INTEGRATED)
-    tuning_metric = "integrated_ipa"
+    statistic_metric, tuning_metric = "harrell_c", "integrated_ipa"
 
     @cached_property
     def _entry(self) -> Floats:

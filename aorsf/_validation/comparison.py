@@ -8,9 +8,9 @@ import pandas as pd
 
 from aorsf._core.jit import Floats
 from aorsf._display.html import tables_html
-from aorsf._runtime.arguments import number, public
+from aorsf._runtime.arguments import check_level, number, public
 from aorsf._scoring.intervals import Interval
-from aorsf._validation.trial import Trial, check_level
+from aorsf._validation.trial import Trial
 
 
 def read_thresholds(thresholds: Any) -> Floats:

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from aorsf._base.folds import assign_subject_folds, can_be_fitted
 from aorsf._base.growing.executors import check_executor, results_from
 from aorsf._base.growing.growth import check_seed, sampling_units
 from aorsf._base.model import Model, training_of
 from aorsf._design import Training, prepare, warn_of_repeats
 from aorsf._design.data.table import Table
-from aorsf._runtime.arguments import check_memory, choice, public, whole_number
+from aorsf._runtime.arguments import check_level, check_memory, choice, public, whole_number
 from aorsf._runtime.job import Job
 from aorsf._runtime.threads import Workers
 from aorsf._scoring.forecast import Forecast, Plan
 from aorsf._validation import outsiders, refitting
 from aorsf._validation.cohort import Cohort
 from aorsf._validation.comparison import Comparison
-from aorsf._validation.folds import assign_subject_folds
 from aorsf._validation.gathering import (
     blaming,
     for_cohort,
@@ -38,7 +38,7 @@ from aorsf._validation.reading import (
     with_columns,
     with_own_columns,
 )
-from aorsf._validation.trial import Trial, check_level
+from aorsf._validation.trial import Trial
 
 CROSS_VALIDATED = "cross-validated"
 # Predicts the rows of a mask from the others. It has to pickle.
@@ -84,12 +84,7 @@ def _assign(cohort: Cohort, n_folds: Any, n_repeats: int, seed: int) -> list[np.
     for own_seed in np.random.SeedSequence(seed % 2**64).generate_state(n_repeats).tolist():
         folds = assign_subject_folds(outcome, subjects, count, own_seed, by_time=True)
         masks += [folds == fold for fold in range(count)]
-    if cohort.kind.has_events:
-        is_thin = any(not (outcome.status[~mask] == cohort.cause + 1).any() for mask in masks)
-    else:
-        values = outcome.codes if cohort.kind.has_classes else outcome.values
-        is_thin = any(np.ptp(values[~mask]) == 0 for mask in masks)
-    if is_thin:
+    if not all(can_be_fitted(outcome, ~mask, cohort.cause) for mask in masks):
         raise ValueError(
             "Without one of the folds there would be no event, or just one value of the outcome, "
             "to fit to. Cross-validation needs the rare outcome in at least two subjects."
@@ -122,13 +117,10 @@ def _refitter(model: Any, rows: _Rows, scored: Cohort, plan: Plan) -> _Refitter:
 def _run(
     refitter: _Refitter, masks: list[np.ndarray], job: Job, is_ours: bool, executor: Executor | None
 ) -> list[Forecast]:
-    def run(place: int, n_threads: int) -> Forecast:
-        forecast = refitter(masks[place], job.part(0.0, n_threads))
-        job.advance(1)
-        return forecast
-
     if executor is None:  # Other packages' code may not be safe on threads.
-        return job.map(run, len(masks)) if is_ours else [run(k, 0) for k in range(len(masks))]
+        if is_ours:
+            return job.each(refitter, masks)
+        return [forecast for mask in masks for forecast in job.each(refitter, [mask])]
     results: dict[int, Forecast] = {}
     calls = [partial(refitter, mask, Workers(1, False)) for mask in masks]
     with results_from(executor, calls) as rounds:
@@ -138,7 +130,7 @@ def _run(
     return [results[place] for place in range(len(masks))]
 
 
-def _pooled(parts: list[Forecast], masks: list[np.ndarray]) -> Forecast:
+def pooled(parts: list[Forecast], masks: list[np.ndarray]) -> Forecast:
     """Put one repeat's predictions back in the order of the rows."""
     values = np.concatenate([part.values for part in parts])
     classes = None if parts[0].classes is None else np.concatenate([p.classes for p in parts])
@@ -244,11 +236,11 @@ def cross_validate(
             own = [mask[order] for mask in masks]
             with blaming(name):
                 parts = _run(refitters[name], own, job, is_ours, executor)
-            pooled = [
-                _pooled(parts[k : k + n_folds], own[k : k + n_folds]).rows(places[name][kept])
+            joined = [
+                pooled(parts[k : k + n_folds], own[k : k + n_folds]).rows(places[name][kept])
                 for k in range(0, len(masks), n_folds)
             ]
             forecasts[name] = [
-                in_cohorts_classes(f, model, scored) if is_ours else f for f in pooled
+                in_cohorts_classes(f, model, scored) if is_ours else f for f in joined
             ]
     return Comparison.of(Trial(scored, plan, forecasts, metrics is None, n_folds), conf_level)

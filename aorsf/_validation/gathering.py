@@ -117,6 +117,14 @@ def _on_new_rows(fit: Model, frame: pd.DataFrame, cohort: Cohort, request: Reque
     return HeldOut.of(fit, frame, outcome, request.na_action, request.apparent)
 
 
+def hold_new_rows(fit: Model, new_data: Any) -> tuple[Cohort, HeldOut]:
+    table, request = Table(new_data, "new_data"), Request()
+    usable = _usable_rows(table, {ALONE: fit}, {}, request)
+    cohort, frame, _ = read_cohort(table, fit, usable, request)
+    held = _on_new_rows(fit, frame, cohort, request)
+    return replace(cohort, subjects=usual_subjects(held, frame)), held
+
+
 def _own_rows(lead: Model | None, models: Mapping[Any, Any], request: Request) -> Cohort:
     if lead is None or request.outcome is not None or any(map(_needs_data, models.values())):
         raise ValueError("Pass the data to score. Only aorsf's forests hold their own rows.")

@@ -8,13 +8,11 @@ import numpy as np
 import pandas as pd
 
 from aorsf._base.model import Model, bags_of, training_of
-from aorsf._base.predicting.covariate_paths import check_start
-from aorsf._base.predicting.prediction import along_paths, encode_rows, offset_of
+from aorsf._base.predicting.prediction import encode_rows, offset_of
+from aorsf._base.predicting.query import Query
 from aorsf._base.predicting.readout import choose_readout
 from aorsf._base.predicting.recognition import LEFT_OUT, describe_rows, recognise, with_bags_for
-from aorsf._base.predicting.tally import Sums
 from aorsf._core.jit import Floats
-from aorsf._core.tree.traverse import ALL_ROWS, OUT_OF_BAG
 from aorsf._design import Encoded, Outcome
 from aorsf._scoring.forecast import Forecast, Plan
 from aorsf._scoring.ties import Cells
@@ -91,16 +89,10 @@ class HeldOut:
         fit: Model | None = None,
     ) -> np.ndarray:
         """Give rows x columns, or the codes of the classes."""
-        fit, selection = fit or self.fit, OUT_OF_BAG if LEFT_OUT in self.scored_on else ALL_ROWS
+        fit = fit or self.fit
         readout = choose_readout(fit, pred_type, times, boundary_checks=False)
-        if start is not None:
-            start = check_start(fit, readout, start)
-            paths = along_paths(fit, self.rows, readout, start, None, selection, fit.workers)
-            return paths.to_numpy()
-        sums = Sums(fit, self.rows.x, readout, selection)
-        if self.offset is not None:
-            sums.start_from(self.offset)
-        values = sums.add(fit.workers).values()
+        places = np.arange(len(self.rows.x)) if LEFT_OUT in self.scored_on else None
+        values = Query(self.rows, self.offset, places, start).answer(fit, readout)
         if pred_type == "class":
             return readout.label(values, self.rows.index).cat.codes.to_numpy()
         return values

@@ -18,6 +18,8 @@ from aorsf._design.data.marks import mark_rows, most_copies
 from aorsf._design.ordering import dense_ranks
 from aorsf._design.outcome import outcome_rows
 from aorsf._runtime.threads import Workers, batches
+from aorsf._scoring.estimate import Estimate
+from aorsf._scoring.forecast import Forecast, Plan
 from aorsf._scoring.scorer import Scorer, StatFunction
 from aorsf._scoring.ties import Cells
 
@@ -70,6 +72,15 @@ def statistic(
     if function is None and readout.pred_type in _EVENT_FREE:
         return replace(scorer, cause=None).statistic(-values)
     return scorer.statistic(values, function)
+
+
+def statistic_with_influence(readout: Readout, scorer: Scorer, values: Floats) -> Estimate:
+    """Give `statistic` at the first horizon. It is NaN where the rows cannot tell."""
+    if readout.pred_type in _EVENT_FREE:
+        merged = replace(scorer.outcome, status=np.minimum(scorer.outcome.status, 1))
+        scorer, values = replace(scorer, outcome=merged, cause=0), -values
+    plan = Plan((scorer.statistic_metric,), np.zeros(1))
+    return scorer.scores(plan, Forecast(values, ""))[0].estimate
 
 
 def growing_predictions(

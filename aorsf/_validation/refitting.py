@@ -1,7 +1,6 @@
 """Fit a model to some rows, and predict the others."""
 
 import warnings
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ lazy from lifelines import CoxPHFitter
 lazy from lifelines.exceptions import ConvergenceError
 lazy from scipy.linalg import qr
 
+from aorsf._base.folds import refit_to, some_rows
 from aorsf._base.model import Model, training_of
 from aorsf._base.predicting.recognition import NEW
 from aorsf._core.jit import Floats
@@ -20,7 +20,6 @@ from aorsf._scoring.follow_up import RiskSets
 from aorsf._scoring.forecast import Forecast, Plan
 from aorsf._validation import outsiders
 from aorsf._validation.cohort import Cohort
-from aorsf._validation.folds import some_rows
 from aorsf._validation.held_out import HeldOut
 
 _CELLS_AT_ONCE = 1 << 21
@@ -28,10 +27,9 @@ _CELLS_AT_ONCE = 1 << 21
 
 def refit_without(fit: Model, is_left_out: np.ndarray, workers: Workers) -> HeldOut:
     """Give the model that the other training rows make, with the rows that it has not seen."""
-    training = refilled(training_of(fit, "Refitting"), ~is_left_out)
-    model = fit.refit(training, ~is_left_out, workers)
-    model.response = replace(model.response, cause=fit.response.cause)
-    left_out = some_rows(training, is_left_out)
+    training = training_of(fit, "Refitting")
+    model = refit_to(fit, training, ~is_left_out, workers)
+    left_out = some_rows(refilled(training, ~is_left_out), is_left_out)
     return HeldOut(model, Encoded(left_out.x, left_out.index, None), left_out.offset, NEW)
 
 

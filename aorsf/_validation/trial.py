@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from aorsf._core.jit import Floats
-from aorsf._runtime.arguments import listing, number, warn
+from aorsf._runtime.arguments import check_level, listing, warn
 from aorsf._scoring.estimate import Estimate, unknown
 from aorsf._scoring.forecast import Forecast, Plan, Score
 from aorsf._scoring.intervals import SHARES, Interval, Sampling, is_at_bound
@@ -19,12 +19,6 @@ from aorsf._validation.cohort import Cohort
 ALONE: Any = object()  # The name of a model that is compared with none.
 TREAT_ALL = "treat all"
 _Row = dict[str, Any]
-
-
-def check_level(name: str, level: Any) -> float:
-    if not 0 < number(name, level, -math.inf) < 1:
-        raise ValueError(f"{name} must lie between 0 and 1, such as 0.95, not {level!r}.")
-    return float(level)
 
 
 class Tables(NamedTuple):

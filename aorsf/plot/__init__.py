@@ -13,11 +13,13 @@ from aorsf.plot._calibration import calibration
 from aorsf.plot._dependence import ice, pd
 from aorsf.plot._estimates import scores
 from aorsf.plot._scores import importance, oob_history, vs
+from aorsf.plot._shapley import beeswarm, waterfall
 from aorsf.plot._surface import decision_surface
 from aorsf.plot._survival import survival_curves
 from aorsf.plot._tree import tree
 
 __all__ = [
+    "beeswarm",
     "calibration",
     "cp",
     "decision_curve",
@@ -35,4 +37,5 @@ __all__ = [
     "tree",
     "var_imp_plot",
     "vs",
+    "waterfall",
 ]

@@ -9,11 +9,16 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from pandas import DataFrame
 
+from aorsf._base.model import Model
 from aorsf._display import style
+from aorsf._explain import dependence
+from aorsf._explain.pred_spec import pred_spec_auto
 from aorsf._runtime.arguments import flag, public, whole_number
 from aorsf.plot._layout import Panel, arrange, distinct, is_continuous, positions, title_of
 
 Entries = list[tuple[Any, object]]
+_CONFIDENCE: list[Hashable] = ["conf_low", "conf_high"]
+_FINE_POINTS = 40
 
 
 def _quantity(result: DataFrame) -> str:
@@ -41,16 +46,19 @@ def _outer_quantiles(result: DataFrame) -> list[Hashable]:
     if "lwr" in result and "upr" in result:
         return ["lwr", "upr"]
     quantiles = result.iloc[:, result.columns.get_loc("mean") + 1 :].select_dtypes("number")
+    quantiles = quantiles.drop(columns=["std_error", *_CONFIDENCE], errors="ignore")
     ordered = quantiles.mean().sort_values(kind="stable").index
     return [ordered[0], ordered[-1]] if len(ordered) > 1 else []
 
 
-def _draw_means(ax: Axes, panel: Panel, hues: list[Any], limits: list[Hashable]) -> Entries:
+def _draw_means(
+    ax: Axes, panel: Panel, hues: list[Any], bands: dict[str, list[Hashable]]
+) -> Entries:
     rows, places = panel.rows, positions(panel.rows[panel.x])
     is_line = is_continuous(rows[panel.x]) and rows[panel.x].nunique() > 1
     palette = style.colors(len(hues), panel.hue is not None and is_continuous(rows[panel.hue]))
     entries: Entries = []
-    spread: Any = None
+    shades: dict[str, Any] = {}
     for k, (hue, color) in enumerate(zip(hues, palette, strict=True)):
         chosen = np.arange(len(rows))
         if panel.hue is not None:
@@ -69,20 +77,45 @@ def _draw_means(ax: Axes, panel: Panel, hues: list[Any], limits: list[Hashable])
             zorder=3,
         )
         entries.append((line, "Mean" if panel.hue is None else hue))
-        if limits:
-            low, high = part[limits].to_numpy(float).T
+        for depth, (name, limits) in enumerate(bands.items()):
+            (low, high), alpha = part[limits].to_numpy(float).T, 0.1 if depth else 0.22
             if is_line:
-                spread = ax.fill_between(x, low, high, color=color, alpha=0.15, linewidth=0)
+                shades[name] = ax.fill_between(x, low, high, color=color, alpha=alpha, linewidth=0)
             else:
-                spread = ax.vlines(x, low, high, color=color, alpha=0.25, linewidth=5)
-    if limits:
-        entries.append((spread, f"Spread over rows\n({limits[0]} to {limits[1]})"))
-    return entries
+                shades[name] = ax.vlines(x, low, high, color=color, alpha=1.5 * alpha, linewidth=5)
+    return entries + [(shade, name) for name, shade in shades.items()]
+
+
+def _fine_table(fit: Model, variables: Any, kind: str, options: dict[str, Any]) -> DataFrame:
+    if variables is None:
+        raise TypeError(f'Name the variable to draw, as in plot.{kind}(fit, "age").')
+    spec = pred_spec_auto(variables, n_points=_FINE_POINTS)
+    rows = "oob" if fit.has_fair_bags else "inb"
+    if kind == "pd":
+        options = {"expand_grid": False} | options
+    return getattr(dependence, f"orsf_{kind}_{rows}")(fit, spec, **options)
+
+
+def _table(result: Any, variables: Any, kind: str, options: dict[str, Any]) -> DataFrame:
+    given = {name: value for name, value in options.items() if value is not None}
+    if isinstance(result, Model):
+        return _fine_table(result, variables, kind, given)
+    if variables is not None or given:
+        raise TypeError(f"{next(iter(given), 'variables')} is for a fit, not for a finished table.")
+    return result
 
 
 @public
-def pd(result: DataFrame, *, spread: bool | None = None, ax: Any = None) -> Any:
-    """Draw partial dependence.
+def pd(
+    result: Any,
+    variables: Any = None,
+    *,
+    pred_horizon: Any = None,
+    conf_level: float | None = None,
+    spread: bool | None = False,
+    ax: Any = None,
+) -> Any:
+    """Draw partial dependence, with its confidence band if it has one.
 
     The x axis shows time if there are many horizons, and otherwise the numeric variable with
     the most values, or a factor. The next variable, class or horizon sets the colour, and any
@@ -90,11 +123,15 @@ def pd(result: DataFrame, *, spread: bool | None = None, ax: Any = None) -> Any:
 
     Parameters
     ----------
-    result : DataFrame
-        The result of `orsf_pd_oob`, `orsf_pd_inb` or `orsf_pd_new`, or some of its rows.
-    spread : bool, optional
-        Whether to shade between the outer quantiles, which show how predictions differ from
-        row to row, not the uncertainty of the mean. By default, only for a single curve.
+    result : DataFrame or model
+        The result of `orsf_pd_oob`, `orsf_pd_inb` or `orsf_pd_new`, or some of its rows; or a fit.
+    variables : str or a list of them
+        For a fit, those to draw, each in a panel at 40 points. A forest is taken out of bag.
+    pred_horizon, conf_level : optional
+        For a fit, as in `orsf_pd_oob`.
+    spread : bool
+        True also shades between the outer quantiles, which show how predictions differ from
+        row to row, and not the uncertainty of the mean.
     ax : Axes or array of Axes, optional
         Where to draw; one for each panel.
 
@@ -109,20 +146,23 @@ def pd(result: DataFrame, *, spread: bool | None = None, ax: Any = None) -> Any:
     >>> plot.pd(fit.orsf_pd_oob({"bili": [1, 2, 3, 4, 5]})).get_ylabel()
     'Predicted risk'
     """
+    options = {"pred_horizon": pred_horizon, "conf_level": conf_level}
+    result = _table(result, variables, "pd", options)
     style.check_frame(result, ["mean"], "orsf_pd_oob, _inb or _new")
     panels = arrange(result, "mean", coloured=True)
     hues = {panel.hue for panel in panels}
-    shaded = hues == {None} if spread is None else flag("spread", spread)
-    limits = _outer_quantiles(result) if shaded else []
-    if spread and not limits:
-        raise ValueError("spread=True needs two quantile columns, such as lwr and upr.")
+    bands = {"Confidence interval": _CONFIDENCE} if set(_CONFIDENCE) <= set(result) else {}
+    if spread is not None and flag("spread", spread):
+        if not (limits := _outer_quantiles(result)):
+            raise ValueError("spread=True needs two quantile columns, such as lwr and upr.")
+        bands[f"Spread over rows\n({limits[0]} to {limits[1]})"] = limits
     drawn = style.panels(ax, len(panels))
     for one, panel in zip(drawn, panels, strict=True):
         levels = [None]
         if panel.hue is not None:
             # Taken from the whole table, so that a colour means the same in every panel.
             levels = distinct((result if panel.hue in result else panel.rows)[panel.hue])
-        entries = _draw_means(one, panel, levels, limits)
+        entries = _draw_means(one, panel, levels, bands)
         _label(one, panel, _quantity(result))
         if len(entries) > 1 and (len(hues) > 1 or one is drawn[0]):
             title = None if panel.hue is None else title_of(panel.hue)
@@ -143,7 +183,13 @@ def _curves(panel: Panel) -> tuple[np.ndarray, np.ndarray]:
 
 @public
 def ice(
-    result: DataFrame, *, center: bool = False, max_curves: int | None = 500, ax: Any = None
+    result: Any,
+    variables: Any = None,
+    *,
+    pred_horizon: Any = None,
+    center: bool = False,
+    max_curves: int | None = 500,
+    ax: Any = None,
 ) -> Any:
     """Draw each row's conditional expectation as a thin line, with their mean on top.
 
@@ -151,8 +197,11 @@ def ice(
 
     Parameters
     ----------
-    result : DataFrame
-        The result of `orsf_ice_oob`, `orsf_ice_inb` or `orsf_ice_new`, or some of its rows.
+    result : DataFrame or model
+        The result of `orsf_ice_oob`, `orsf_ice_inb` or `orsf_ice_new`, or some of its rows; or a
+        fit.
+    variables, pred_horizon : optional
+        For a fit: the variable to draw, at 40 points, and the time.
     center : bool
         True starts every curve at 0, which makes their shapes easier to compare.
     max_curves : int or None
@@ -171,6 +220,7 @@ def ice(
     >>> plot.ice(fit.orsf_ice_oob({"bili": [1, 3, 5]}), center=True).get_ylabel()
     'Change in predicted risk'
     """
+    result = _table(result, variables, "ice", {"pred_horizon": pred_horizon})
     style.check_frame(result, ["id_row", "pred"], "orsf_ice_oob, _inb or _new")
     center = flag("center", center)
     most = len(result) if max_curves is None else whole_number("max_curves", max_curves, 1)

@@ -16,6 +16,7 @@ _KINDS = {
     "negate": "Negation importance",
     "rel_inf": "Relative influence",
     "permute": "Permutation importance",
+    "drop": "Loss without the variable",
     "importance": "Importance",
 }
 
@@ -39,8 +40,9 @@ def importance(result: Any, n_variables: int | None = 20, *, ax: Axes | None = N
 
     Parameters
     ----------
-    result : Series or model
-        The result of `orsf_vi` or `summary`, or a fit that holds its importance.
+    result : Series, DataFrame or model
+        The result of `orsf_vi`, `orsf_vi_drop` or `summary`, or a fit that holds its importance.
+        Any confidence intervals are drawn as lines.
     n_variables : int or None
         How many variables to show; None shows all.
     ax : Axes, optional
@@ -60,6 +62,9 @@ def importance(result: Any, n_variables: int | None = 20, *, ax: Axes | None = N
         result = _own_importance(result)
     if isinstance(result, pd.DataFrame) and "rel_inf" in result:
         result = result["rel_inf"]
+    bounds = None
+    if isinstance(result, pd.DataFrame) and {"value", "conf_low", "conf_high"} <= set(result):
+        result, bounds = result["value"].rename(result.columns.name), result
     if not isinstance(result, pd.Series):
         raise TypeError(f"Expected a fit or the Series from orsf_vi, not {type(result).__name__}.")
     count = None if n_variables is None else whole_number("n_variables", n_variables, 1)
@@ -67,13 +72,32 @@ def importance(result: Any, n_variables: int | None = 20, *, ax: Axes | None = N
     ax = style.axes(ax, (6.4, 1.2 + 0.24 * len(shown)))
     positions = np.arange(len(shown))
     ax.barh(positions, shown.to_numpy(float), height=0.7, color=style.BLUE)
+    if bounds is not None:
+        low, high = bounds.loc[shown.index, ["conf_low", "conf_high"]].to_numpy(float).T
+        ax.hlines(positions, low, high, color="black", linewidth=1.2)
     ax.axvline(0, color=style.GREY, linewidth=0.8)
     ax.set_yticks(positions, [style.text(name) for name in shown.index])
     ax.set_ylim(len(shown) - 0.4, -0.6)
-    ax.set_xlabel(style.text(_KINDS.get(result.name, result.name or "Importance")))
+    metric = f" ({result.attrs['metric']})" if "metric" in result.attrs else ""
+    ax.set_xlabel(style.text(f"{_KINDS.get(result.name, result.name or 'Importance')}{metric}"))
     is_cut = len(shown) < len(result)
     ax.set_ylabel(f"Variable (top {len(shown)} of {len(result)})" if is_cut else "Variable")
     return ax
+
+
+def _mark_errors(ax: Axes, path: pd.DataFrame, best: int) -> list[tuple[Any, str]]:
+    sizes, scores = path["n_predictors"].to_numpy(), path["stat_value_cv"].to_numpy(float)
+    entries: list[tuple[Any, str]] = []
+    if "std_error" in path and np.isfinite(error := path["std_error"].iloc[best]):
+        least = int((scores >= scores[best] - error).argmax())
+        looks: dict[str, Any] = {"markersize": 13, "fillstyle": "none", "markeredgewidth": 1.5}
+        (ring,) = ax.plot(sizes[least], scores[least], "o", color="black", **looks)
+        entries.append((ring, f"Smallest within one standard error: {sizes[least]}"))
+    if "conf_low" in path:
+        low, high = path[["conf_low", "conf_high"]].to_numpy(float).T
+        band = ax.fill_between(sizes, low, high, color=style.BLUE, alpha=0.15, linewidth=0)
+        entries.append((band, "Confidence interval"))
+    return entries
 
 
 @public
@@ -82,7 +106,8 @@ def vs(result: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
     The best point has the highest cross-validated statistic, and among ties the fewest
     predictors. The out-of-bag statistic is optimistic, because the same rows chose the
-    variables; it picks the point only if cross-validation was skipped.
+    variables; it picks the point only if cross-validation was skipped. A ring marks the smallest
+    model within one standard error of the best, and a band any confidence intervals.
 
     Parameters
     ----------
@@ -119,6 +144,7 @@ def vs(result: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         (point,) = ax.plot(sizes[best], deciding[best], "D", color=style.VERMILION, markersize=8)
         name = "Best" if is_validated else "Best out-of-bag"
         entries.append((point, f"{name}: {sizes[best]} predictor{'s' * int(sizes[best] != 1)}"))
+        entries += _mark_errors(ax, path, int(best)) if is_validated else []
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set_xlabel("Number of predictors")
     ax.set_ylabel(style.text(result.attrs.get("stat_type", "Statistic")))

@@ -16,11 +16,10 @@ from aorsf._design.data.subjects import read_subjects
 from aorsf._design.data.table import Table
 from aorsf._design.data.weights import weight_column
 from aorsf._display import style
-from aorsf._runtime.arguments import choice, flag, nearest, public
+from aorsf._runtime.arguments import check_level, choice, flag, nearest, public
 from aorsf._runtime.threads import batches
 from aorsf._validation.cohort import Cohort
 from aorsf._validation.held_out import follows_paths
-from aorsf._validation.trial import check_level
 from aorsf.plot._observed import draw_at_risk, draw_estimate
 
 _MOST_STEPS = 1000  # Finer than a figure can show.

@@ -28,6 +28,10 @@ class Link:
     event_times: Floats
     baseline: Floats  # Cox: the cumulative hazard at F = 0, after 0, 1, 2, ... event times.
 
+    @property
+    def is_identity(self) -> bool:
+        return self.distribution == "gaussian"
+
     def apply(self, pred_type: str, sums: Floats, steps: Ints | None) -> Floats:
         """Outputs run along the last axis."""
         score = self.start + sums
@@ -38,6 +42,11 @@ class Link:
         if pred_type in ("mean", "response"):
             return self._response(score)
         return self._survival(pred_type, np.exp(score), steps)
+
+    def restricted_means(self, sums: Floats, ends: Floats) -> Floats:
+        ratios, times = np.exp(self.start + sums), np.append(self.event_times, np.inf)
+        spans = (np.diff(np.minimum(times, end), prepend=0) for end in ends)
+        return np.concatenate([_summed_survival(ratios, self.baseline, s) for s in spans], axis=-1)
 
     def _all_classes(self, values: Floats, absent: float) -> Floats:
         result = np.full((*values.shape[:-1], len(self.present)), absent)
@@ -62,8 +71,6 @@ class Link:
     def _survival(self, pred_type: str, risk: Floats, steps: Ints | None) -> Floats:
         if pred_type == "mort":
             return risk * self.baseline.sum()
-        if pred_type == "time":
-            return _summed_survival(risk, self.baseline[:-1], np.diff(self.event_times, prepend=0))
         if pred_type == "risk_sum":
             return len(self.event_times) - _summed_survival(risk, self.baseline[1:], 1.0)
         hazard = risk * self.baseline[steps]

@@ -1,22 +1,24 @@
 """`predict`, for every model."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from aorsf._base.model import Model, bags_of, for_call, training_of, trees_of
-from aorsf._base.predicting.covariate_paths import check_start, follow_paths, read_paths
+from aorsf._base.predicting.covariate_paths import check_start, read_paths
 from aorsf._base.predicting.links import LINK_TYPES
+from aorsf._base.predicting.medians import MEDIAN, time_to_reach
+from aorsf._base.predicting.query import Query
 from aorsf._base.predicting.readout import Prediction, Readout, adds_offset, choose_readout
-from aorsf._base.predicting.recognition import UNSEEN, edited_rows, recognise, with_bags_for
+from aorsf._base.predicting.recognition import UNSEEN, edited_rows, recognise
 from aorsf._base.predicting.tally import Sums
+from aorsf._base.uncertainty.predictions import with_intervals
 from aorsf._core.jit import Floats
-from aorsf._core.tree.traverse import ALL_ROWS, OUT_OF_BAG
 from aorsf._core.tree.trees import count_trees
-from aorsf._design import Encoded, Subjects, as_frame
-from aorsf._runtime.arguments import choice, flag, listing, public
-from aorsf._runtime.threads import Workers
+from aorsf._design import Encoded, as_frame
+from aorsf._runtime.arguments import check_level, choice, flag, listing, public, warn
 
 
 def encode_rows(fit: Model, new_data: Any, na_action: str | None) -> Encoded:
@@ -35,20 +37,15 @@ def offset_of(fit: Model, new_data: Any, rows: Encoded) -> Floats:
     return fit.design.encode_offset(frame) if len(frame) else np.empty(0)
 
 
-def restore_missing(values: Floats, rows: Encoded) -> Floats:
-    """Put NaN in place of the rows that `na_action="pass"` set aside."""
-    if rows.complete is None:
-        return values
-    restored = np.full((len(rows.index), *values.shape[1:]), np.nan)
-    restored[rows.complete] = values
-    return restored
+def _is_pair(readout: Readout) -> bool:
+    return readout.pred_type == "prob" and readout.width == 2
 
 
 def _by_tree(values: Floats, readout: Readout, simplify: bool) -> np.ndarray:
     if readout.pred_type == "class":
         flat = values.reshape(-1, values.shape[2])
         return np.asarray(readout.label(flat, pd.RangeIndex(len(flat)))).reshape(values.shape[:2])
-    if values.shape[2] == 1 or (simplify and readout.pred_type == "prob" and readout.width == 2):
+    if values.shape[2] == 1 or (simplify and _is_pair(readout)):
         return values[:, :, -1]
     return values
 
@@ -71,11 +68,10 @@ def _pred_type(fit: Model, pred_type: str | None, r_type: str | None, pred_horiz
     return meanings[choice("type", r_type, meanings, f" for {fit.tree_type}")]
 
 
-def _out_of_bag(fit: Model, new_data: Any, rows: Encoded) -> Model:
-    """View the forest with the bags of these rows."""
+def _training_places(fit: Model, new_data: Any, rows: Encoded) -> np.ndarray:
     bags_of(fit, "An out-of-bag prediction")
     if new_data is None or len(rows.x) == 0:
-        return fit
+        return np.arange(fit.n_obs)
     index = rows.index if rows.complete is None else rows.index[rows.complete]
     if (places := recognise(fit, rows.x, index)) is None:
         training_of(fit, "Recognising the training rows")
@@ -87,7 +83,7 @@ def _out_of_bag(fit: Model, new_data: Any, rows: Encoded) -> Model:
             f"{odd if len(edited) else 'there are none'}. Leave oobag out for new rows, and use "
             "orsf_ice_oob() to vary a predictor."
         )
-    return with_bags_for(fit, places)
+    return places
 
 
 def _stages(fit: Model, n_trees: Any) -> dict[Any, Model]:
@@ -98,22 +94,37 @@ def _stages(fit: Model, n_trees: Any) -> dict[Any, Model]:
     return {count: fit if count is None else fit.with_n_trees(count) for count in counts}
 
 
-def along_paths(
-    fit: Model,
-    rows: Encoded,
-    readout: Readout,
-    start: float,
-    paths: tuple[Subjects, Floats] | None,
-    selection: int,
-    workers: Workers,
-) -> Prediction:
-    if paths is None:
-        alone, starts = np.arange(len(rows.x), dtype=np.int32), np.zeros(len(rows.x))
-        values = follow_paths(fit, rows.x, alone, starts, start, readout, selection, workers)
-        return readout.label(restore_missing(values, rows), rows.index)
-    (subjects, labels), starts = paths
-    values = follow_paths(fit, rows.x, subjects, starts, start, readout, selection, workers)
-    return readout.label(values, labels)
+def _choose_readout(fit: Model, pred_type: Any, pred_horizon: Any, checks: bool) -> Readout:
+    if pred_type != MEDIAN or not fit.kind.has_events:
+        return choose_readout(fit, pred_type, pred_horizon, checks)
+    if pred_horizon is not None:
+        warn("pred_horizon has no effect on predictions of type 'median'.")
+    return Readout(MEDIAN, fit.response)
+
+
+def _check_levels(readout: Readout, conf_level: Any, pred_level: Any) -> None:
+    if conf_level is not None:
+        check_level("conf_level", conf_level)
+        if readout.pred_type == "class":
+            raise ValueError('A class has no interval; use pred_type="prob".')
+    if pred_level is not None:
+        check_level("pred_level", pred_level)
+        is_mean = readout.pred_type == "mean" or (readout.link and readout.link.is_identity)
+        if not is_mean:
+            raise ValueError('pred_level is for a numeric outcome, and pred_type="mean".')
+
+
+def _in_stages(
+    stages: dict[Any, Model], readouts: list[Readout], query: Query, by_tree: bool
+) -> Iterator[Floats]:
+    """Each stage adds its trees to the sums of the one before."""
+    last = query.bagged([*stages.values()][-1])
+    sums = Sums(last, query.rows.x, readouts[-1], query.selection, by_tree)
+    if query.offset is not None:
+        sums.start_from(query.offset)
+    for model, readout in zip(stages.values(), readouts, strict=True):
+        trees = range(sums.n_summed, count_trees(trees_of(model)))
+        yield sums.add(last.workers, trees).values(readout)
 
 
 @public
@@ -123,6 +134,8 @@ def predict(
     *,
     pred_type: str | None = None,
     pred_horizon: Any = None,
+    conf_level: float | None = None,
+    pred_level: float | None = None,
     pred_aggregate: bool = True,
     pred_simplify: bool = False,
     oobag: bool | None = None,
@@ -147,14 +160,21 @@ def predict(
     pred_type : str, optional
         Survival: ``"risk"`` (default), ``"surv"`` or ``"chf"`` at each horizon; ``"mort"``, the
         cumulative hazard summed over the training event times; ``"risk_sum"``, the risk summed
-        likewise, which is safer for ranking rows; or ``"time"``, the area under the survival
-        curve. Classification: ``"prob"`` (default); ``"class"``, the trees' majority vote; or
+        likewise, which is safer for ranking rows; ``"time"``, the restricted mean, which is the
+        area under the survival curve up to each `pred_horizon` or else to the last event; or
+        ``"median"``, the first time at which survival is at most a half, and NaN if it never is.
+        Classification: ``"prob"`` (default); ``"class"``, the trees' majority vote; or
         ``"vote"``, the classes' shares of the votes. Regression: ``"mean"``. Any: ``"leaf"``,
         each tree's node number. A `gbm` also has ``"link"``, which is its default unless there is
         a `pred_horizon`, and ``"response"``. As in R, an `oobag_pred_type` given to `orsf`
         becomes that forest's default.
     pred_horizon : number, timedelta or a list of them, optional
         The times to predict at; by default ``fit.pred_horizon``.
+    conf_level : float, optional
+        Add a confidence interval, such as 0.95, for what this way of fitting predicts on average
+        over training sets. It leaves out the model's bias. It takes the time of about 40 fits.
+    pred_level : float, optional
+        For a numeric outcome, add a prediction interval, which holds this share of new outcomes.
     pred_aggregate : bool
         False gives each tree's prediction: an array of rows x trees, with a third axis for
         several horizons or classes.
@@ -189,7 +209,9 @@ def predict(
     -------
     DataFrame, Series or ndarray
         One row for each row of `new_data`, with its index. A DataFrame has a column for each
-        horizon, class or tree; ``columns.name`` says what it holds.
+        horizon, class or tree; ``columns.name`` says what it holds. With an interval the frame is
+        long: any ``pred_horizon`` or ``class``, ``value``, and ``std_error``, ``conf_low`` and
+        ``conf_high``, or ``pred_low`` and ``pred_high``.
 
     Examples
     --------
@@ -203,40 +225,49 @@ def predict(
     fit = for_call(fit, cause, n_thread, verbose_progress)
     aggregate = flag("pred_aggregate", pred_aggregate)
     simplify = flag("pred_simplify", pred_simplify)
-    pred_type, workers = _pred_type(fit, pred_type, type, pred_horizon), fit.workers
+    pred_type = _pred_type(fit, pred_type, type, pred_horizon)
     checks = flag("boundary_checks", boundary_checks)
     rows = encode_rows(fit, new_data, na_action)
     oobag = new_data is None and fit.predicts_out_of_bag if oobag is None else flag("oobag", oobag)
-    fit, selection = (_out_of_bag(fit, new_data, rows), OUT_OF_BAG) if oobag else (fit, ALL_ROWS)
+    places = _training_places(fit, new_data, rows) if oobag else None
     stages = _stages(fit, n_trees)
-    readouts = [choose_readout(model, pred_type, pred_horizon, checks) for model in stages.values()]
+    readouts = [_choose_readout(one, pred_type, pred_horizon, checks) for one in stages.values()]
+    last, readout = [*stages.values()][-1], readouts[-1]
     is_staged, by_tree = pd.api.types.is_list_like(n_trees), not aggregate or pred_type == "leaf"
     follows_paths = pred_start is not None or groups is not None
-    if is_staged + by_tree + follows_paths > 1:
+    has_levels = conf_level is not None or pred_level is not None
+    if is_staged + by_tree + (follows_paths or has_levels or pred_type == MEDIAN) > 1:
         raise ValueError(
-            "Ask for only one of these at a time: each tree's prediction, several n_trees, or a "
-            "pred_start or groups."
+            "Ask for only one of these at a time: each tree's prediction; several n_trees; or a "
+            "pred_start, groups, median or interval."
         )
+    if has_levels and n_trees is not None:
+        raise ValueError("An interval is for the model's own number of trees; leave n_trees out.")
     if by_tree and fit.link() and pred_type not in ("link", "leaf"):
         raise ValueError('Boosted trees add up, so each has a prediction only of type "link".')
-
-    last = [*stages.values()][-1]
+    _check_levels(readout, conf_level, pred_level)
     if follows_paths:
-        starts = (
-            check_start(last, readouts[0], pred_start),
-            None if groups is None else read_paths(last, new_data, groups, rows),
-        )
-        results = [along_paths(last, rows, readouts[0], *starts, selection, workers)]
+        check_start(last, readout, pred_start)
+    paths = None if groups is None else read_paths(last, new_data, groups, rows)
+    offset = offset_of(fit, new_data, rows) if adds_offset(fit, pred_type) else None
+    query = Query(rows, offset, places, pred_start, paths)
+
+    if pred_type == MEDIAN:
+        found = [time_to_reach(last, query, 0.5)[:, None]]
+    elif follows_paths:
+        found = [query.answer(last, readout)]
     else:
-        sums, results = Sums(last, rows.x, readouts[-1], selection, by_tree), []
-        if adds_offset(fit, pred_type):
-            sums.start_from(offset_of(fit, new_data, rows))
-        for model, readout in zip(stages.values(), readouts, strict=True):
-            trees = range(sums.n_summed, count_trees(trees_of(model)))
-            values = restore_missing(sums.add(workers, trees).values(readout), rows)
-            if not aggregate:
-                return _by_tree(values, readout, simplify)
-            results.append(readout.label(values[:, :, 0] if by_tree else values, rows.index))
+        found = list(_in_stages(stages, readouts, query, by_tree))
+    if has_levels:
+        table = with_intervals(fit, query, readout, found[0], conf_level, pred_level)
+        return table[1::2] if simplify and _is_pair(readout) else table
+    found = [query.restore_missing(values) for values in found]
+    if not aggregate:
+        return _by_tree(found[0], readout, simplify)
+    results = [
+        one.label(values[:, :, 0] if by_tree else values, query.index)
+        for one, values in zip(readouts, found, strict=True)
+    ]
     if simplify:
         results = [_simplified(result, readouts[0]) for result in results]
     if not is_staged:

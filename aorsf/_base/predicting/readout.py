@@ -16,6 +16,7 @@ from aorsf._design import as_days
 from aorsf._runtime.arguments import choice, warn
 
 AT_HORIZONS = ("risk", "surv", "chf")
+_OVER_EVENT_TIMES = ("mort", "risk_sum")
 TAG = "tag"  # Not a prediction; see `leaves.read_tag`.
 type Prediction = pd.DataFrame | pd.Series
 
@@ -31,6 +32,8 @@ class Readout:
     step_of_column: np.ndarray | None = None
     link: Link | None = None
     is_onward: bool = False  # Whether curves start from the first of `steps`.
+    limits: Floats | None = None  # The distinct horizons of a restricted mean; `steps` picks some.
+    stretch: float = 1.0  # Brings a sum over the event times to the scale of another model's.
 
     @property
     def width(self) -> int:
@@ -44,7 +47,15 @@ class Readout:
 
     @property
     def _reads_curves(self) -> bool:
-        return self.is_onward or not (self.response.is_ordinary or self.pred_type == "leaf")
+        is_plain = self.response.is_ordinary or self.pred_type == "leaf"
+        return self.is_onward or self.limits is not None or not is_plain
+
+    @property
+    def _ends(self) -> Floats:
+        """Where each area under the curve stops."""
+        if self.limits is not None:
+            return self.limits[self.steps]
+        return self.response.event_times[-1:] if self.pred_type == "time" else np.array([np.inf])
 
     @property
     def reader(self) -> Kernel:
@@ -70,7 +81,8 @@ class Readout:
             "cause": response.cause,
             "quantity": quantity,
             "baseline": response.baseline,
-            "measure": np.append(times, times[-1])
+            "limits": self._ends,
+            "measure": np.append(times, np.inf)
             if self.pred_type == "time"
             else np.arange(len(times) + 1),
             "rates": floats(len(response.causes)),
@@ -98,14 +110,29 @@ class Readout:
     def finish(self, sums: Floats, n_trees: Ints | None) -> Floats:
         """Turn sums over trees, rows x anything x outputs, into the predicted quantity."""
         if self.link is not None:
-            return sums if n_trees is None else self.link.apply(self.pred_type, sums, self.steps)
+            return sums if n_trees is None else self._through_link(self.link, sums)
         if n_trees is not None:
             sums = sums / np.where(n_trees > 0, n_trees, np.nan)[:, None, None]
             if self.response.calibration is not None and self.pred_type in ("prob", "mean"):
                 return self.response.calibration.apply(sums)
         if self.pred_type == "time" and self._reads_curves:  # They give the time lost.
-            return self.response.event_times[-1] - sums
+            return self._ends - sums
+        if self.pred_type in _OVER_EVENT_TIMES:
+            return self.stretch * sums
         return 1.0 - sums if self.pred_type == "surv" else sums
+
+    def _through_link(self, link: Link, sums: Floats) -> Floats:
+        if self.pred_type == "time":
+            return link.restricted_means(sums, self._ends)
+        return self.stretch * link.apply(self.pred_type, sums, self.steps)
+
+    def output_column(self, places: np.ndarray) -> dict[str, Any]:
+        """Name the horizon or class at each of these places among the columns."""
+        if self.columns is None:
+            return {}
+        if self.response.classes is None:
+            return {"pred_horizon": self.columns.take(places)}
+        return {"class": pd.Categorical.from_codes(places, dtype=self.response.classes)}
 
     def by_column(self, values: Floats, axis: int = -1) -> Floats:
         """Spread an axis from distinct steps to the horizons asked for."""
@@ -156,7 +183,7 @@ def choose_readout(
         "pred_type", known[0] if pred_type is None else pred_type, known, f" for {model.tree_type}"
     )
     link = None if pred_type == "leaf" else link
-    if pred_type not in AT_HORIZONS:
+    if pred_type not in AT_HORIZONS and (pred_type != "time" or pred_horizon is None):
         if pred_horizon is not None:
             warn(f"pred_horizon has no effect on predictions of type {pred_type!r}.")
         is_single = pred_type == "leaf" or (
@@ -171,6 +198,21 @@ def choose_readout(
             "Pass boundary_checks=False to carry the curves forward." if boundary_checks else None
         )
         horizons = check_horizons("pred_horizon", pred_horizon, response, remedy)
+    if pred_type == "time":
+        limits, step_of_column = np.unique(as_days(horizons), return_inverse=True)
+        every = np.arange(len(limits), dtype=np.int32)
+        return Readout(pred_type, response, horizons, every, step_of_column, link, limits=limits)
     reached = steps_reached(response, as_days(horizons))
     steps, step_of_column = np.unique(reached, return_inverse=True)
     return Readout(pred_type, response, horizons, steps.astype(np.int32), step_of_column, link)
+
+
+def readout_like(readout: Readout, model: Model) -> Readout:
+    """Ask the same of a model that was fitted to other rows, and so has other event times."""
+    times, horizons = readout.response.event_times, None
+    if model.kind.has_events and (readout.columns is not None or readout.pred_type == "time"):
+        horizons = times[-1:] if readout.columns is None else readout.columns
+    like = choose_readout(model, readout.pred_type, horizons, boundary_checks=False)
+    if readout.pred_type not in _OVER_EVENT_TIMES:
+        return like
+    return replace(like, stretch=len(times) / len(model.response.event_times))

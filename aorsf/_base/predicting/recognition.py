@@ -86,7 +86,7 @@ def edited_rows(fit: Model, index: pd.Index, places: np.ndarray) -> pd.Index:
 def with_bags_for[SomeModel: Model](fit: SomeModel, places: np.ndarray) -> SomeModel:
     """View a forest with a bag bit for each of these rows. An unseen row is in no bag."""
     assert fit.in_bag is not None
-    if np.array_equal(places, np.arange(fit.n_obs)):
+    if np.array_equal(places, np.arange(len(places))):
         return fit
     byte, bit = places >> 3, np.where(places >= 0, 1 << (places & 7), 0).astype(np.uint8)
     bags = [

@@ -87,6 +87,11 @@ class Sums:
             n_trees=self._n_trees,
         )
 
+    @property
+    def totals(self) -> Floats:
+        """The sums as they stand: rows x 1 x what a leaf gives."""
+        return self._sums
+
     def values(self, readout: Readout | None = None) -> Floats:
         """Give rows x columns, or rows x trees x columns; NaN where no tree predicted."""
         readout, bags = readout or self._readout, self._model.in_bag
@@ -96,3 +101,13 @@ class Sums:
             bags = bags[: len(self._all_trees)]
             self._sums[np.unpackbits(bags, 1, len(self._x), bitorder="little").T > 0] = np.nan
         return self._sums if readout.link else readout.by_column(readout.finish(self._sums, None))
+
+
+def predict_coded(
+    model: Model, x: Floats, readout: Readout, selection: int, offset: Floats | None = None
+) -> Floats:
+    """Give rows x columns, from the model's own threads."""
+    sums = Sums(model, x, readout, selection)
+    if offset is not None:
+        sums.start_from(offset)
+    return sums.add(model.workers).values()

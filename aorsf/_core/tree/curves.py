@@ -112,17 +112,21 @@ def read_curve_onward(leaf: Leaf) -> None:
 
 @kernel
 def read_curve_area(leaf: Leaf) -> None:
-    """Integrate the curve against `measure`, which is cumulative over the event times.
+    """Integrate the curve against `measure`, cumulative over the event times, up to each limit.
 
     The curve is flat between a leaf's own steps. A borrowed stretch is taken in short strides.
     """
     _rewind(leaf)
-    area, time, stride = 0.0, 0, 1 + (leaf.n_times >> 7)
+    time, stride = 0, 1 + (leaf.n_times >> 7)
+    for output in range(leaf.width):
+        leaf.out[output] = 0.0
     while time < leaf.n_times:
         value = _value_after(leaf, time + 1)
         stop = _next_time(leaf)
         if leaf.borrows:
             stop = min(stop, time + stride)
             value = 0.5 * (value + _value_after(leaf, stop))
-        area, time = area + value * (leaf.measure[stop] - leaf.measure[time]), stop
-    leaf.out[0] = area
+        for output in range(leaf.width):
+            span = min(leaf.measure[stop], leaf.limits[output]) - leaf.measure[time]
+            leaf.out[output] += value * max(span, 0.0)
+        time = stop

@@ -29,6 +29,7 @@ class Leaf(Struct):
     quantity: int
     baseline: Floats
     measure: Floats
+    limits: Floats  # Of `measure`, one for each output.
     entry: int
     since: int
     borrows: bool

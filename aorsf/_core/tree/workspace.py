@@ -92,6 +92,10 @@ def grow_batch(node: Node, trees: range, forest: Assembly) -> Iterator[int]:
     forest.add(trees.start, first_trees(out, len(trees)).as_dict())
 
 
+def meets_missing(trees: Trees) -> bool:
+    return bool(trees.missing[trees.first_node[:-1]].any())
+
+
 def new_walk(
     trees: Trees, x: Floats, n_rows: int, selection: int, in_bag: Bytes | None, n_nodes: int = 0
 ) -> Walk:
@@ -100,7 +104,7 @@ def new_walk(
     return Walk(
         trees=trees,
         x=x,
-        meets_missing=bool(trees.missing[trees.first_node[:-1]].any()),
+        meets_missing=meets_missing(trees),
         in_bag=() if in_bag is None else in_bag,
         selection=selection,
         rows=ints(n_rows),

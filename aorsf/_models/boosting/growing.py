@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from aorsf._base.folds import assign_folds
 from aorsf._base.growing.axis import count_levels
 from aorsf._base.model import fields_from
 from aorsf._base.predicting.links import Link
@@ -18,7 +19,6 @@ from aorsf._models.boosting.distributions import present_classes
 from aorsf._models.boosting.run import BoostRun, BoostSettings, count_outputs, most_splits
 from aorsf._runtime.arguments import check_memory, clamp, listing, whole_number
 from aorsf._runtime.threads import Workers
-from aorsf._validation.folds import assign_folds
 
 
 def _fit_to_data(settings: BoostSettings, training: Training) -> BoostSettings:

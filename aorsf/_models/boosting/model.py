@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from aorsf._base.folds import some_rows
 from aorsf._base.growing.axis import gain_by_column
 from aorsf._base.model import Model, require_family, training_of, trees_of
 from aorsf._base.predicting.links import LINK_TYPES, Link
@@ -27,7 +28,6 @@ from aorsf._runtime.arguments import (
     whole_number,
 )
 from aorsf._runtime.threads import Workers
-from aorsf._validation.folds import some_rows
 
 _LARGEST_LOG_RISK = 300.0  # The Cox kernel clips scores here, so a larger one was not fitted.
 

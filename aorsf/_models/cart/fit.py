@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from aorsf._base.folds import assign_folds
 from aorsf._base.growing.growth import check_seed
 from aorsf._core.jit import Ints
 from aorsf._design import Survival, Training, prepare, read_inputs, warn_of_repeats
@@ -15,7 +16,6 @@ from aorsf._models.cart.growing import CartControl, fit_cart
 from aorsf._models.cart.model import DecisionTree
 from aorsf._runtime.arguments import choice, number, public, whole_number
 from aorsf._runtime.threads import Workers
-from aorsf._validation.folds import assign_folds
 
 _METHODS = {"anova": "regression", "class": "classification"}
 

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from aorsf._base.folds import some_rows
 from aorsf._base.growing.axis import gain_by_column
 from aorsf._base.model import Model, require_family, trees_of
 from aorsf._design.training import Style, Training
@@ -15,7 +16,6 @@ from aorsf._models.cart.tree import SAME_COMPLEXITY, CartTree, as_trees, subtree
 from aorsf._models.verbs import Verbs
 from aorsf._runtime.arguments import number, public
 from aorsf._runtime.threads import Workers
-from aorsf._validation.folds import some_rows
 
 
 @public

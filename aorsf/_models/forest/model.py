@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from aorsf._base.folds import some_rows
 from aorsf._base.forest import Forest
 from aorsf._base.growing.axis import gain_by_column, rank_columns
 from aorsf._base.growing.executors import grow_on
@@ -37,7 +38,6 @@ from aorsf._models.forest.settings import ForestSettings
 from aorsf._models.verbs import Verbs
 from aorsf._runtime.arguments import warn
 from aorsf._runtime.threads import Workers
-from aorsf._validation.folds import some_rows
 from aorsf._validation.out_of_bag import Evaluation
 
 
@@ -119,7 +119,7 @@ class RandomForest(Forest, Verbs):
     def refit(self, training: Training, rows: np.ndarray, workers: Workers) -> RandomForest:
         if self.is_reweighted:
             raise ValueError("All the rows chose this iteration's weights. Use irf()'s own result.")
-        settings = self.settings.for_rows(training, rows)
+        settings = self.settings.for_rows(training, rows, self.design)
         return RandomForest.grow(some_rows(training, rows), settings, workers)
 
     def without_rows(self) -> Self:

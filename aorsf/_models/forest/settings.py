@@ -16,6 +16,7 @@ from aorsf._core.jit import Floats, Ints
 from aorsf._design import Classes, Training
 from aorsf._design.data.table import Table, is_default_index
 from aorsf._design.data.weights import column_or_array
+from aorsf._design.design import Design
 from aorsf._runtime.arguments import (
     check_memory,
     clamp,
@@ -83,8 +84,16 @@ class ForestSettings:
         codes = training.outcome.codes
         return training.weights * self.classwt[codes] / np.bincount(codes, training.weights)[codes]
 
-    def for_rows(self, training: Training, rows: np.ndarray) -> ForestSettings:
-        """Draw the same share of each stratum from the rows of a mask."""
+    def for_rows(self, training: Training, rows: np.ndarray, design: Design) -> ForestSettings:
+        """Draw the same share of each stratum from the rows of a mask.
+
+        `training` may lack some columns of `design`, which these settings were for.
+        """
+        chances, n_drawable = self.mtry_select_prob, training.x.shape[1]
+        if chances is not None:
+            chances = chances[design.places_of(training.design)]
+            chances = chances if chances.any() else np.ones(len(chances))
+            n_drawable = int(np.count_nonzero(chances))
         units = sampling_units(training)
         strata = np.zeros(count_units(training), np.int32) if self.strata is None else self.strata
         kept = strata[np.unique(units[rows])]
@@ -96,6 +105,8 @@ class ForestSettings:
             sampsize=tuple(draws.tolist()),
             strata=None if self.strata is None else codes.astype(np.int32),
             seed=self.seed or 0,
+            mtry=min(self.mtry, n_drawable),
+            mtry_select_prob=chances,
         )
 
     def obstacles(self, training: Training) -> Iterator[str]:

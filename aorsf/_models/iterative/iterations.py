@@ -8,6 +8,7 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
+from aorsf._base.folds import some_rows
 from aorsf._base.growing.axis import rank_columns
 from aorsf._base.model import training_of
 from aorsf._core.jit import Floats, Longs
@@ -23,7 +24,6 @@ from aorsf._models.iterative.search import (
 )
 from aorsf._runtime.job import Job
 from aorsf._runtime.threads import Workers
-from aorsf._validation.folds import some_rows
 
 _LEAST_WEIGHT = 1e-5
 _ITERATION, _SEARCH, _BOOTSTRAP_ROWS, _BOOTSTRAP_FOREST, _BOOTSTRAP_SEARCH = range(5)

@@ -8,6 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from aorsf._base.folds import some_rows
 from aorsf._design.training import Style, Training
 from aorsf._models.forest.model import RandomForest
 from aorsf._models.forest.settings import ForestSettings
@@ -16,7 +17,6 @@ from aorsf._models.iterative.iterations import iterate
 from aorsf._models.iterative.search import Search
 from aorsf._runtime.threads import Workers
 from aorsf._storage.records import Record
-from aorsf._validation.folds import some_rows
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -67,7 +67,7 @@ class IterativeForest(RandomForest):
     def refit(self, training: Training, rows: np.ndarray, workers: Workers) -> RandomForest:
         if self.first_settings is None:
             raise ValueError("This model was saved without its first weights. Fit it again.")
-        settings = self.first_settings.for_rows(training, rows)
+        settings = self.first_settings.for_rows(training, rows, self.design)
         iterations = iterate(some_rows(training, rows), settings, self.first_seed, workers)
         count = len(self.oob_error) if self.selects else self.selected_iter
         latest_first = [forest for forest, _ in islice(iterations, count)][::-1]

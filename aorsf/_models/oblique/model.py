@@ -85,6 +85,9 @@ class ObliqueForest(Forest, Verbs):
             view.column_importance = held_importance(view) if counts.any() else {}
         return view
 
+    def settled(self) -> Self:
+        return replace(self, tuning=self.tuning and replace(self.tuning, candidates=({},)))
+
     def without_rows(self) -> Self:
         return replace(super().without_rows(), pred_oobag=None)
 

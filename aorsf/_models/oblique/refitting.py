@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from aorsf._base.folds import some_rows
 from aorsf._base.model import fields_from
 from aorsf._design import Training
 from aorsf._models.oblique.growing import grow
 from aorsf._models.oblique.tuning import search_again
 from aorsf._runtime.threads import Workers
-from aorsf._validation.folds import some_rows
 lazy from aorsf._models.oblique.model import ObliqueForest
 
 

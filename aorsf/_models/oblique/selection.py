@@ -6,21 +6,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy from scipy.special import stdtrit
 
+from aorsf._base.folds import assign_training_folds, some_rows
 from aorsf._base.growing.growth import count_units
 from aorsf._base.model import bags_of, require_family, training_of
 from aorsf._base.predicting.readout import choose_readout
-from aorsf._base.predicting.tally import Sums
+from aorsf._base.predicting.tally import predict_coded
 from aorsf._base.response import Response
+from aorsf._core.jit import Floats
 from aorsf._core.tree.traverse import ALL_ROWS
 from aorsf._design import Training
 from aorsf._explain.importance import column_importance, ranking_kind
+from aorsf._explain.pred_spec import find_variables
 from aorsf._models.oblique.growing import grow
 from aorsf._models.oblique.settings import default_mtry
-from aorsf._runtime.arguments import public, whole_number
-from aorsf._validation.folds import assign_training_folds, some_rows
-from aorsf._validation.out_of_bag import statistic
+from aorsf._runtime.arguments import check_level, public, whole_number
+from aorsf._scoring.intervals import Sampling
+from aorsf._validation.out_of_bag import statistic, statistic_with_influence
 lazy from aorsf._models.oblique.model import ObliqueForest
+
+_OVERLAP = 1.4  # How far shared training rows raise the folds' variance; chosen by simulation.
 
 
 class _Step(NamedTuple):
@@ -35,7 +41,7 @@ def _scored_type(fit: ObliqueForest) -> str | None:
 
 
 def _eliminate(
-    start: ObliqueForest, training: Training, sizes: list[int], **changes: Any
+    start: ObliqueForest, training: Training, sizes: list[int], keep: np.ndarray, **changes: Any
 ) -> Iterator[_Step]:
     kind, columns = ranking_kind(start, None), np.arange(training.x.shape[1])
     response = replace(Response.of(training), cause=start.response.cause)
@@ -47,25 +53,48 @@ def _eliminate(
         subset = replace(training, design=design, x=training.x.take(columns, axis=1))
         fit = grow(replace(start, design=design, settings=settings, training=subset))
         importance = column_importance(fit, kind, fit.oobag_fun)
-        step = _Step(fit, columns, columns[np.argsort(-importance, kind="stable")])
+        step = _Step(fit, columns, columns[np.lexsort((-importance, ~keep[columns]))])
         yield step
         columns = step.by_rank
 
 
 def _held_out_scores(
-    start: ObliqueForest,
-    training: Training,
-    sizes: list[int],
-    is_held_out: np.ndarray,
-    n_tree: int,
-) -> Iterator[float]:
-    """Rerun the whole elimination without a fold, so that selection cannot flatter its score."""
-    held_out, kept = some_rows(training, is_held_out), some_rows(training, ~is_held_out)
+    start: ObliqueForest, steps: Iterator[_Step], held_out: Training
+) -> Iterator[tuple[float, float]]:
+    """Give each step's statistic on rows that played no part in it, and its variance."""
     scorer = start.scorer(held_out.outcome, held_out.weights)
-    for fit, columns, _ in _eliminate(start, kept, sizes, n_tree=n_tree, oobag_pred_type="none"):
+    subjects = None if held_out.subjects is None else held_out.subjects.codes
+    sampling = Sampling(len(held_out.x), subjects, 0.95)
+    for fit, columns, _ in steps:
         readout = choose_readout(fit, _scored_type(start))
-        predicted = Sums(fit, held_out.x.take(columns, axis=1), readout, ALL_ROWS).add(fit.workers)
-        yield statistic(readout, scorer, predicted.values(), fit.oobag_fun)[0]
+        predicted = predict_coded(fit, held_out.x.take(columns, axis=1), readout, ALL_ROWS)
+        if fit.oobag_fun is None:
+            estimate = statistic_with_influence(readout, scorer, predicted)
+            yield estimate.value, sampling.std_error([estimate]) ** 2
+        else:
+            yield statistic(readout, scorer, predicted, fit.oobag_fun)[0], np.nan
+
+
+def _across_folds(held_out: Floats, n_units: int, level: float | None) -> dict[str, Floats]:
+    """`held_out` is folds x steps x (statistic, variance)."""
+    scores = np.ma.masked_invalid(held_out[:, :, 0])
+    mean, n_folds = scores.mean(axis=0).filled(np.nan), scores.count(axis=0)
+    within = np.ma.masked_invalid(held_out[:, :, 1]).mean(axis=0)
+    # A user's statistic has no influence function, so the folds' spread stands in.
+    has_influence = ~np.ma.getmaskarray(within)
+    variances = np.ma.where(has_influence, within, scores.var(axis=0, ddof=1))
+    error = np.sqrt(_OVERLAP * variances.filled(np.nan) / np.maximum(n_folds, 1))
+    columns = {"stat_value_cv": mean, "std_error": error}
+    if level is None:
+        return columns
+    margin = stdtrit(np.where(has_influence, n_units, n_folds) - 1, (1 + level) / 2) * error
+    return columns | {"conf_low": mean - margin, "conf_high": mean + margin}
+
+
+def _protected(fit: ObliqueForest, keep: Any) -> np.ndarray:
+    names = [] if keep is None else list(keep) if pd.api.types.is_list_like(keep) else [keep]
+    kept = {variable.name for variable in find_variables(fit, names, "keep")} if names else set()
+    return np.array([kept.issuperset(column.variables) for column in fit.design.columns])
 
 
 def _describe(fit: ObliqueForest, step: _Step, n_dropped: int) -> dict[str, Any]:
@@ -91,6 +120,9 @@ def orsf_vs(
     cv_folds: int = 5,
     n_thread: int | None = None,
     verbose_progress: bool | None = None,
+    *,
+    keep: Any = None,
+    conf_level: float | None = None,
 ) -> pd.DataFrame:
     """Refit a forest again and again, each time without its least important columns.
 
@@ -111,13 +143,19 @@ def orsf_vs(
         ``n_tree / cv_folds`` trees, and scored on the rows held out. 0 skips that.
     n_thread, verbose_progress : optional
         As in `orsf`; by default the fit's.
+    keep : str or a list of them, optional
+        Variables that are never dropped.
+    conf_level : float, optional
+        Add ``conf_low`` and ``conf_high``: an interval for the statistic that selecting so many
+        columns reaches on average, on new rows.
 
     Returns
     -------
     DataFrame
         By rising ``n_predictors``: ``stat_value``, ``stat_value_cv``, ``variables_included``,
         ``predictors_included`` (the columns), and ``predictor_dropped``, the least important
-        of those (a list if `n_predictor_drop` is above 1).
+        of those (a list if `n_predictor_drop` is above 1); and the ``std_error`` of
+        ``stat_value_cv``.
 
     Examples
     --------
@@ -130,8 +168,12 @@ def orsf_vs(
     bags_of(fit, "orsf_vs()")
     training, n_columns = training_of(fit, "orsf_vs()"), len(fit.design.columns)
     least = whole_number("n_predictor_min", n_predictor_min, 1, n_columns)
+    least = max(least, int((is_kept := _protected(fit, keep)).sum()))
+    level = None if conf_level is None else check_level("conf_level", conf_level)
     stride = whole_number("n_predictor_drop", n_predictor_drop, 1)
     n_folds = whole_number("cv_folds", cv_folds, 0, count_units(training) // 2)
+    if level and not n_folds:
+        raise ValueError("conf_level needs cross-validation; leave cv_folds at 2 or more.")
     if n_folds == 1:
         raise ValueError("cv_folds must be at least 2, or 0 to skip cross-validation.")
     workers = fit.workers.overridden(n_thread, verbose_progress)
@@ -139,25 +181,28 @@ def orsf_vs(
     start = replace(fit, workers=workers.quiet, horizons=horizons)
     sizes = [*range(n_columns, least, -stride), least]
     rows: list[dict[str, Any]] = []
-    held_out = np.full((max(n_folds, 1), len(sizes)), np.nan)
+    held_out = np.full((max(n_folds, 1), len(sizes), 2), np.nan)
 
     def work(_: Iterator[None]) -> Iterator[float]:
         scoring = {"oobag_pred_type": _scored_type(fit), "oobag_eval_every": fit.n_tree}
-        for step in _eliminate(start, training, sizes, **scoring):
+        for step in _eliminate(start, training, sizes, is_kept, **scoring):
             rows.append(_describe(fit, step, max(min(stride, len(step.columns) - least), 1)))
             yield 1
         for fold in range(n_folds):
             folds = assign_training_folds(training, n_folds, int(fit.seeds[0]))
-            scores = _held_out_scores(
-                start, training, sizes, folds == fold, -(-fit.n_tree // n_folds)
-            )
+            # Rerun the whole elimination, so that selection cannot flatter the fold's score.
+            quick = {"n_tree": -(-fit.n_tree // n_folds), "oobag_pred_type": "none"}
+            steps = _eliminate(start, some_rows(training, folds != fold), sizes, is_kept, **quick)
+            scores = _held_out_scores(start, steps, some_rows(training, folds == fold))
             for place, value in enumerate(scores):
                 held_out[fold, place] = value
                 yield 1 / n_folds
 
     workers.run("Selecting variables", work, [None], len(sizes) * (1 + (n_folds > 0)))
     table = pd.DataFrame(rows)
-    table.insert(2, "stat_value_cv", np.ma.masked_invalid(held_out).mean(axis=0).filled(np.nan))
+    validated = _across_folds(held_out, count_units(training), level)
+    table.insert(2, "stat_value_cv", validated.pop("stat_value_cv"))
+    table = table.assign(**validated)
     if stride == 1:
         table["predictor_dropped"] = [names[0] for names in table["predictor_dropped"]]
     table.attrs["stat_type"] = fit.kind.scorer.name_statistic(fit.oobag_fun)

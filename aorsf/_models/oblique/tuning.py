@@ -196,6 +196,8 @@ def search_again(fit: ObliqueForest, untrained: ObliqueForest) -> Settings:
             "This forest was saved without the candidates of its search, which has to be "
             "repeated. Run orsf_tune() on it again."
         )
+    if len(fit.tuning.candidates) == 1:
+        return fit.settings
     tuning = replace(fit.tuning, n_tree=min(fit.tuning.n_tree, fit.n_tree))
     _, order = _search(replace(fit, tuning=tuning), untrained)
     return _resolved(fit, tuning.candidates[order[0]])

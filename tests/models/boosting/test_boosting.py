@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import aorsf
 from aorsf import gbm, gbm_perf
+from aorsf._base.folds import assign_folds
 from aorsf._models.boosting.rounds import smoothed
-from aorsf._validation.folds import assign_folds
 from tests.support import DATA, FORMULAS, PBC, TASKS, simulate, task
 
 R_GBM = json.loads((DATA / "gbm.json").read_text())

@@ -356,7 +356,7 @@ def test_other_models_refuse_these_outcomes():
 
 
 def test_a_subjects_rows_share_a_fold():
-    from aorsf._validation.folds import assign_training_folds
+    from aorsf._base.folds import assign_training_folds
 
     _, data = changing_covariate(50)
     training = orsf(data, "Surv(start, stop, event) ~ .", groups="id", no_fit=True).training

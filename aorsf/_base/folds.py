@@ -1,11 +1,16 @@
-"""Cross-validation folds, and subsets of the training rows."""
+"""Cross-validation folds, and refits to some of the training rows."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from aorsf._base.growing.growth import sampling_units
+from aorsf._base.growing.growth import count_units, sampling_units
+from aorsf._base.model import Model
 from aorsf._design import Classes, Outcome, Subjects, Survival, Training, outcome_rows
+from aorsf._design.refilling import refilled
+from aorsf._runtime.threads import Workers
+
+N_FOLDS = 10
 
 
 def assign_folds(
@@ -58,3 +63,41 @@ def some_rows(training: Training, rows: np.ndarray) -> Training:
         index=training.index[rows],
         offset=None if training.offset is None else training.offset[rows],
     )
+
+
+def can_be_fitted(outcome: Outcome, rows: np.ndarray, cause: int) -> bool:
+    """Whether the rows have an event of the cause, or more than one value of the outcome."""
+    if isinstance(outcome, Survival):
+        return bool((outcome.status[rows] == cause + 1).any())
+    return bool(np.ptp((outcome.codes if isinstance(outcome, Classes) else outcome.values)[rows]))
+
+
+def usual_folds(training: Training, cause: int) -> list[np.ndarray]:
+    """Give the masks that stand in for bags, in a model that has none."""
+    count = min(N_FOLDS, count_units(training))
+    masks = list(assign_training_folds(training, count, 0) == np.arange(count)[:, None])
+    if not all(can_be_fitted(training.outcome, ~mask, cause) for mask in masks):
+        raise ValueError("Cross-validation needs the rare outcome in at least two subjects.")
+    return masks
+
+
+def refit_to(
+    fit: Model,
+    training: Training,
+    rows: np.ndarray,
+    workers: Workers,
+    columns: np.ndarray | None = None,
+) -> Model:
+    """Fit a model to the rows of a mask, which alone decide what fills a gap.
+
+    With no `columns` left, they all stay and are constant.
+    """
+    training = refilled(training, rows)
+    if columns is not None and len(columns):
+        design = training.design.of_columns(columns)
+        training = replace(training, design=design, x=training.x.take(columns, axis=1))
+    elif columns is not None:
+        training = replace(training, x=np.zeros_like(training.x))
+    model = fit.refit(training, rows, workers)
+    model.response = replace(model.response, cause=fit.response.cause)
+    return model

@@ -1,0 +1,1 @@
+"""Shapley values: the game, its solution, and the result."""
