@@ -65,6 +65,8 @@ def tables(fit: Any, points: pd.DataFrame, verbs: list[str]) -> Iterator[tuple[s
     dependence = fit.orsf_pd_oob if fit.is_bagged else fit.orsf_pd_inb
     calls = {
         "predict": lambda: fit.predict(points, pred_type=kind, pred_simplify=True, **at, **level),
+        "time": lambda: fit.predict(points, pred_type="time", **at, **level),
+        "median": lambda: fit.predict(points[signal(points) > 0], pred_type="median", **level),
         "pd": lambda: dependence(grid, boundary_checks=False, **at, **level).tail(len(GRID)),
         "permute": lambda: fit.orsf_vi_permute(**level).sort_index(),
         "shuffle": lambda: fit.orsf_vi_permute(metric=metric, **at, **level).sort_index(),
@@ -72,12 +74,12 @@ def tables(fit: Any, points: pd.DataFrame, verbs: list[str]) -> Iterator[tuple[s
         "vs": lambda: fit.orsf_vs(2, **level),
     }
     metric = "r_squared" if fit.tree_type == "regression" else "brier"
-    for verb in verbs:
+    for verb in (verb for verb in verbs if at or verb not in ("time", "median")):
         yield verb, calls[verb]().rename(columns={"mean": "value", "stat_value_cv": "value"})
 
 
 def coverage(found: list[pd.DataFrame], target: np.ndarray) -> float:
-    return 100 * np.mean([(one.conf_low <= target) & (target <= one.conf_high) for one in found])
+    return 100 * np.mean([(one.conf_low <= target) & ~(target > one.conf_high) for one in found])
 
 
 def intervals(outcome: Outcome, options: argparse.Namespace) -> dict[str, float]:
@@ -93,7 +95,7 @@ def intervals(outcome: Outcome, options: argparse.Namespace) -> dict[str, float]
             found.setdefault(verb, []).append(table)
     result = {}
     for verb, all_ in found.items():
-        result[f"{verb}: own"] = coverage(all_, np.mean([one.value for one in all_], axis=0))
+        result[f"{verb}: own"] = coverage(all_, np.nanmean([one.value for one in all_], axis=0))
         if verb in truths:
             result[f"{verb}: truth"] = coverage(all_, truths[verb])
         if verb == "drop":
@@ -121,7 +123,7 @@ def prediction_intervals(options: argparse.Namespace) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    verbs = ["predict", "pd", "permute", "shuffle", "drop", "vs"]
+    verbs = ["predict", "time", "median", "pd", "permute", "shuffle", "drop", "vs"]
     parser.add_argument("verbs", nargs="+", choices=[*verbs, "pred_level"])
     parser.add_argument("--model", choices=MODELS, default="orsf")
     parser.add_argument("--samples", type=int, default=200)

@@ -20,6 +20,8 @@ from aorsf._validation.bench import Bench
 from aorsf._validation.held_out import HeldOut
 
 _N_SHUFFLES = 10
+# How far training rows' second role raises the variance. It is at most 2; chosen by simulation.
+_OVERLAP_SHUFFLED, _OVERLAP_DROPPED = 2.0, 1.5
 
 
 def _table(bench: Bench, names: list[Any], losses: list[Estimate], level: float) -> pd.DataFrame:
@@ -40,7 +42,7 @@ def _shuffled_loss(bench: Bench, own: Estimate, columns: list[int], seed: int) -
         forecasts.append(replace(part, rows=part.rows._replace(x=x)).forecast(bench.plan))
     loss = bench.loss(forecasts) - own
     as_donor = np.bincount(donors[bench.kept], loss.influence, len(donors))[bench.kept]
-    return Estimate(loss.value, loss.influence + as_donor)
+    return bench.widened(Estimate(loss.value, loss.influence + as_donor), _OVERLAP_SHUFFLED)
 
 
 def shuffled_losses(
@@ -138,7 +140,8 @@ def orsf_vi_drop(
     own, places = bench.own_loss(), range(len(bench.parts))
 
     def measure(names: set[Any], workers: Workers) -> Estimate:
-        return bench.loss([_forecast_without(fit, bench, names, k, workers) for k in places]) - own
+        loss = bench.loss([_forecast_without(fit, bench, names, k, workers) for k in places])
+        return bench.widened(loss - own, _OVERLAP_DROPPED)
 
     with Job("Refitting", len(sets), fit.workers) as job:
         table = _table(bench, list(sets), job.each(measure, list(sets.values())), level)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from aorsf._base.folds import N_FOLDS, usual_folds
+from aorsf._base.folds import usual_folds
 from aorsf._base.model import Model, training_of
 from aorsf._runtime.arguments import choice
 from aorsf._runtime.job import Job
@@ -81,6 +81,8 @@ class Bench:
         return self.loss([part.forecast(self.plan) for part in self.parts])
 
     def sampling(self, conf_level: float) -> Sampling:
+        return Sampling(len(self.cohort.index), self.cohort.subjects, conf_level)
+
+    def widened(self, loss: Estimate, overlap: float) -> Estimate:
         """A training row acts twice: as it is scored, and through the others' predictions."""
-        n_folds = N_FOLDS * self.is_own
-        return Sampling(len(self.cohort.index), self.cohort.subjects, conf_level, n_folds)
+        return Estimate(loss.value, loss.influence * (overlap**0.5 if self.is_own else 1.0))

@@ -76,6 +76,7 @@ def importance(result: Any, n_variables: int | None = 20, *, ax: Axes | None = N
         low, high = bounds.loc[shown.index, ["conf_low", "conf_high"]].to_numpy(float).T
         ax.hlines(positions, low, high, color="black", linewidth=1.2)
     ax.axvline(0, color=style.GREY, linewidth=0.8)
+    ax.locator_params(axis="x", nbins=6)
     ax.set_yticks(positions, [style.text(name) for name in shown.index])
     ax.set_ylim(len(shown) - 0.4, -0.6)
     metric = f" ({result.attrs['metric']})" if "metric" in result.attrs else ""

@@ -12,7 +12,8 @@ BILI = {"bili": [1, 2, 4]}
 @pytest.mark.parametrize("labels", [("lwr", "medn", "upr"), ("low", "mid", "high")])
 def test_one_variable_has_a_line_and_the_spread(fits, labels, legend_of):
     table = fits["survival"].orsf_pd_oob(BILI, prob_labels=labels)
-    ax = plot.pd(table)
+    assert not plot.pd(table).collections
+    ax = plot.pd(table, spread=True)
     assert np.array_equal(ax.lines[0].get_xydata(), table[["bili", "mean"]])
     band = ax.collections[0].get_paths()[0].vertices[:, 1]
     assert set(band) == {*table[labels[0]], *table[labels[2]]}

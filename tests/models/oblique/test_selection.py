@@ -41,3 +41,10 @@ def test_only_cross_validation_sees_that_noise_is_noise():
 def test_bad_settings(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         fit_task("survival").orsf_vs(**options)
+
+
+def test_kept_variables_stay_to_the_end():
+    fit = orsf(simulate("regression", 300), "y ~ .", n_tree=50, tree_seeds=1)
+    path = fit.orsf_vs(1, keep=["x3", "x4"], conf_level=0.95)
+    assert path.variables_included[:2].tolist() == [["x3", "x4"], ["x0", "x3", "x4"]]
+    assert path.conf_high[0] < path.conf_low[1] < path.stat_value_cv[1] < path.conf_high[1]
