@@ -1,12 +1,13 @@
 """How often the intervals of `evaluate`, `compare` and `cross_validate` hold the truth.
 
 "new" scores two fixed models on fresh samples; the truth is their score on a million rows.
-"own" fits two forests to each sample, and scores them out of bag and by cross-validation; the
-truth is those fits' score on 50,000 new rows.
+"oob" and "cv" fit two forests to each sample, and score them out of bag or by cross-validation;
+the truth is those fits' score on 50,000 new rows.
 """
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -118,7 +119,7 @@ def on_new_rows(design: Design, n_samples: int, rng: np.random.Generator) -> pd.
     return pd.concat([covers(one, truth) for one in samples], axis=1).mean(axis=1)
 
 
-def on_own_rows(design: Design, n_samples: int, rng: np.random.Generator) -> pd.DataFrame:
+def on_own_rows(way: str, design: Design, n_samples: int, rng: np.random.Generator) -> pd.Series:
     population, hits = design.draw(50_000, rng), []
     formulas = {"good": " + ".join(PREDICTORS), "poor": "x0 + x2 + x3"}
     for seed in rng.integers(2**31, size=n_samples).tolist():
@@ -128,22 +129,20 @@ def on_own_rows(design: Design, n_samples: int, rng: np.random.Generator) -> pd.
             for name, terms in formulas.items()
         }
         truth = estimates(aorsf.compare(fits, population, **design.options))
-        found = {
-            "oob": aorsf.compare(fits, **design.options),
-            "cv": aorsf.cross_validate(fits, seed=seed, verbose_progress=False, **design.options),
-        }
-        hits.append(pd.concat({k: covers(estimates(v), truth) for k, v in found.items()}))
+        folds = {"seed": seed, "verbose_progress": False}
+        score = aorsf.compare if way == "oob" else partial(aorsf.cross_validate, **folds)
+        hits.append(covers(estimates(score(fits, **design.options)), truth))
     return pd.concat(hits, axis=1).mean(axis=1)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", choices=["new", "own"])
+    parser.add_argument("rows", choices=["new", "oob", "cv"])
     parser.add_argument("--samples", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=2)
     options = parser.parse_args()
     rng, is_new = np.random.default_rng(options.seed), options.rows == "new"
-    measure = on_new_rows if is_new else on_own_rows
+    measure = on_new_rows if is_new else partial(on_own_rows, options.rows)
     names = DESIGNS if is_new else ("survival", "binary", "numbers")
     table = pd.DataFrame({name: measure(DESIGNS[name], options.samples, rng) for name in names})
     print((100 * table).round(1).to_string(na_rep=""))

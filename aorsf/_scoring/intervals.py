@@ -19,6 +19,8 @@ _POSITIVE = ("brier", "integrated_brier", "log_loss", "rmse", "mae", "oe_ratio")
 _AT_MOST_ONE = ("ipa", "integrated_ipa", "r_squared")
 _N_DRAWS = 1000
 _ROUNDING = 1e-12
+# Out of bag, each row also trains the trees that score the others. Chosen by simulation.
+_OUT_OF_BAG_OVERLAP = 1.35
 _CORRELATION_AT_ZERO = -0.5  # Chosen by simulation.
 
 
@@ -59,6 +61,7 @@ class Sampling:
     subjects: np.ndarray | None  # Numbered without gaps.
     conf_level: float
     n_folds: int = 0
+    is_out_of_bag: bool = False
 
     @cached_property
     def n_subjects(self) -> int:
@@ -84,7 +87,7 @@ class Sampling:
         mean = repeats[0] if len(repeats) == 1 else np.mean(repeats, axis=0)
         naive = self._naive_covariance(mean)
         if not self.n_folds or not np.trace(naive) > 0:
-            return naive
+            return naive * (_OUT_OF_BAG_OVERLAP if self.is_out_of_bag else 1.0)
         if len(repeats) == 1:
             return 2 * naive
         between = sum(np.trace(self._naive_covariance(one - mean)) for one in repeats)

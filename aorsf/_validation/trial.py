@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from aorsf._base.predicting.recognition import LEFT_OUT
 from aorsf._core.jit import Floats
 from aorsf._runtime.arguments import check_level, listing, warn
 from aorsf._scoring.estimate import Estimate, unknown
@@ -61,7 +62,8 @@ class Trial:
 
     def sampling(self, conf_level: float) -> Sampling:
         level = check_level("conf_level", conf_level)
-        return Sampling(len(self.cohort.index), self.cohort.subjects, level, self.n_folds)
+        is_own = any(LEFT_OUT in repeats[0].scored_on for repeats in self.forecasts.values())
+        return Sampling(len(self.cohort.index), self.cohort.subjects, level, self.n_folds, is_own)
 
     def _scores(self, forecast: Forecast) -> list[Score]:
         reasons = {name: forecast.why_not(name, self.plan) for name in self.plan.metrics}
@@ -129,6 +131,7 @@ class Trial:
         rows = []
         for labels, part in self.split():
             scorer, sampling = part.cohort.scorer, part.sampling(conf_level)
+            untrained = replace(sampling, n_folds=0, is_out_of_bag=False)
             for column in scorer.shown_columns(self.plan):
                 target = scorer.target(self.plan, column)
                 what = part._labels(scorer.score_of("", Estimate(0.0), self.plan, column))
@@ -144,7 +147,7 @@ class Trial:
                     curves = zip(
                         *(target.net_benefits(one, thresholds) for one in repeats), strict=True
                     )
-                    own = replace(sampling, n_folds=0) if name is TREAT_ALL else sampling
+                    own = untrained if name is TREAT_ALL else sampling
                     rows += [
                         labels
                         | {"model": name, **what, "threshold": at}

@@ -202,7 +202,9 @@ def test_outputs_are_picked_and_handed_to_shap():
     pd.testing.assert_frame_equal(why.values["top"], one.values)
     explanation = why.to_explanation()
     assert_allclose(explanation[:, :, 2].values, one.values)
-    assert_allclose(explanation.values.sum(axis=1) + explanation.base_values, why.prediction, atol=1e-9)
+    assert_allclose(
+        explanation.values.sum(axis=1) + explanation.base_values, why.prediction, atol=1e-9
+    )
     assert "&lt;b&gt;" in why._repr_html_()
     assert "Exact" in repr(one)
 
