@@ -30,6 +30,15 @@ from aorsf._models.boosting.model import GradientBoosting, summary
 from aorsf._models.boosting.rounds import gbm_perf
 from aorsf._models.cart.fit import rpart, rpart_control
 from aorsf._models.cart.model import DecisionTree, printcp, prune
+from aorsf._models.causal.averages import average_treatment_effect, best_linear_projection
+from aorsf._models.causal.fit import causal_forest
+from aorsf._models.causal.model import CausalForest
+from aorsf._models.causal.ranking import (
+    RankedEffect,
+    rank_average_treatment_effect,
+    test_heterogeneity,
+)
+from aorsf._models.causal.scores import get_scores, test_calibration
 from aorsf._models.forest.fit import random_forest
 from aorsf._models.forest.importance import importance
 from aorsf._models.forest.model import RandomForest
@@ -64,20 +73,26 @@ penguins: pd.DataFrame
 penguins_orsf: pd.DataFrame
 
 __all__ = [
+    "CausalForest",
     "Comparison",
     "DecisionTree",
     "GradientBoosting",
     "IterativeForest",
     "ObliqueForest",
     "RandomForest",
+    "RankedEffect",
     "Shapley",
     "ad_data",
+    "average_treatment_effect",
+    "best_linear_projection",
+    "causal_forest",
     "combine",
     "compare",
     "cross_validate",
     "evaluate",
     "gbm",
     "gbm_perf",
+    "get_scores",
     "importance",
     "irf",
     "load",
@@ -116,6 +131,7 @@ __all__ = [
     "printcp",
     "prune",
     "random_forest",
+    "rank_average_treatment_effect",
     "read_forest",
     "rit",
     "rpart",
@@ -123,6 +139,8 @@ __all__ = [
     "save",
     "shapley",
     "summary",
+    "test_calibration",
+    "test_heterogeneity",
     "var_imp_plot",
 ]
 

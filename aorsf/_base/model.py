@@ -33,6 +33,7 @@ class Model:
     is_bagged: ClassVar[bool] = False
     cuts_are_strict: ClassVar[bool] = False  # Rules read `x < c`; the stored cut is just under c.
     predicts_out_of_bag: ClassVar[bool] = False  # When there is no new data.
+    predicts_effects: ClassVar[bool] = False
 
     design: Design
     response: Response

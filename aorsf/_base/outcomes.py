@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from aorsf._core.axis import scans
 from aorsf._core.explain import tree_scores
 from aorsf._core.jit import Floats, Kernel
-from aorsf._core.outcomes import classification, regression, scores, survival
+from aorsf._core.outcomes import classification, effects, regression, scores, survival
 from aorsf._core.tree import leaves
-from aorsf._design.outcome import Classes, Numeric, Survival
+from aorsf._design.outcome import Classes, Effects, Numeric, Survival
 from aorsf._scoring.calibration import Calibration, calibrate_means, calibrate_shares
 from aorsf._scoring.classes import ClassScorer
+from aorsf._scoring.effects import EffectScorer, calibrate_effects
 from aorsf._scoring.numbers import NumberScorer
 from aorsf._scoring.scorer import Scorer
 from aorsf._scoring.survival import SurvivalScorer
@@ -54,13 +55,14 @@ class OutcomeKind:
     readers: dict[str, Kernel]
     shown_type: str  # The `pred_type` that gives one value for a picture.
     scorer: type[Scorer]
-    tree_score: TreeScore
+    tree_score: TreeScore | None  # None where one tree's prediction means nothing.
     tree_error: TreeScore  # As randomForest has it.
     prepare_scan: Kernel | None = None  # For axis splits.
     scan: Kernel = scans.scan_sums
     calibrate: Callable[[Any, Floats, Floats], Calibration] | None = None  # The default type.
     has_events: bool = False
     has_classes: bool = False
+    is_ratio: bool = False  # Whether a leaf holds two numbers, whose sums are divided.
 
 
 _HARRELL = TreeScore("risk_sum", tree_scores.prepare_harrell, tree_scores.score_harrell)
@@ -143,4 +145,16 @@ REGRESSION = OutcomeKind(
     tree_score=TreeScore("mean", tree_scores.measure_outcome, tree_scores.score_r_squared),
     tree_error=TreeScore("mean", None, tree_scores.score_squared_error),
 )
-OUTCOMES = {kind.name: kind for kind in (SURVIVAL, CLASSIFICATION, REGRESSION)}
+CAUSAL = replace(
+    REGRESSION,
+    name=Effects.tree_type,
+    is_ratio=True,
+    split_rules={"evidence": SplitRule(None, scores.score_evidence)},
+    write_leaf=effects.write_empty_ratio,
+    readers={"effect": leaves.read_values, "leaf": leaves.read_number},
+    shown_type="effect",
+    scorer=EffectScorer,
+    calibrate=calibrate_effects,
+    tree_score=None,
+)
+OUTCOMES = {kind.name: kind for kind in (SURVIVAL, CLASSIFICATION, REGRESSION, CAUSAL)}

@@ -206,3 +206,21 @@ def level_names(columns: Sequence[CodedColumn]) -> list[list[str]]:
         return name
 
     return [[claim(f"{one.name}_{level}") for level in one.levels or ()] for one in columns]
+
+
+def with_dummies(
+    x: np.ndarray, columns: Sequence[CodedColumn], atom_levels: Sequence[Any]
+) -> tuple[np.ndarray, list[Any]]:
+    """Give a factor that is one column a 0/1 column for each level but its first; name them all."""
+    blocks, names = [], []
+    for column, values in zip(columns, x.T[:, :, None], strict=True):
+        (first, *others), levels = column.parts, column.levels
+        is_ordered = first.coding == "codes" and not others
+        if levels := atom_levels[first.atom] if is_ordered else levels:
+            dummies = values == np.arange(1, len(levels)) + is_ordered
+            blocks.append(np.where(np.isnan(values), np.nan, dummies))
+            names += [f"{column.name}_{level}" for level in levels[1:]]
+        else:
+            blocks.append(values)
+            names.append(column.name)
+    return np.hstack(blocks), names

@@ -68,6 +68,19 @@ class Numeric:
     name: str = ""
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Effects(Numeric):
+    """Each row's own estimate of a treatment's effect: its outcome's residual over its arm's."""
+
+    tree_type: ClassVar[str] = "causal"
+    is_treated: np.ndarray
+    propensity: np.ndarray
+
+    @property
+    def precision(self) -> np.ndarray:
+        return (self.is_treated - self.propensity) ** 2
+
+
 Outcome = Survival | Classes | Numeric
 
 

@@ -150,8 +150,9 @@ def prepare(
     na_action: str = "fail",
     tree_type: str | None = None,
     style: Style = LINEAR_STYLE,
+    reserved: tuple[str, ...] = (),
 ) -> Training:
-    """Check the data and code it as the formula says.
+    """Check the data and code it as the formula says. `.` leaves out the `reserved` columns.
 
     >>> data = {"y": [1.5, 2.0, 4.0], "dose": [1, 2, 3], "arm": ["b", "a", "b"]}
     >>> training = prepare(data, "y ~ .")
@@ -159,7 +160,8 @@ def prepare(
     (['dose', 'arm_b'], 'regression')
     """
     table = Table(data)
-    parsed = read_formula(_checked_text(formula), table.names, _reserved(weights, groups))
+    reserved += _reserved(weights, groups)
+    parsed = read_formula(_checked_text(formula), table.names, reserved)
     return _prepare(table, parsed, weights, groups, na_action, tree_type, style)
 
 

@@ -33,6 +33,12 @@ def _block(content: str) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
 
 
+def facts_text(title: str, facts: dict[str, str]) -> str:
+    """Lay out a fit's labels and values for a console, as R's aorsf prints it."""
+    lines = [f"{label:>24}: {value}" for label, value in facts.items()]
+    return "\n".join([f"---------- {title}", "", *lines, "", "-" * 41])
+
+
 def facts_html(title: str, facts: dict[str, str]) -> str:
     """Lay out a fit's labels and values under its title."""
     rows = [

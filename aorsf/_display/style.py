@@ -26,6 +26,7 @@ PREDICTIONS = {
     "link": "Predicted score",
     "response": "Predicted response",
     "mean": "Predicted mean",
+    "effect": "Predicted effect",
 }
 
 

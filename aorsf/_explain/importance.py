@@ -10,6 +10,7 @@ import pandas as pd
 from aorsf._base.forest import Forest
 from aorsf._base.growing.axis import count_levels
 from aorsf._base.model import for_call, trees_of
+from aorsf._base.outcomes import TreeScore
 from aorsf._base.uncertainty.halves import Scale, sampling_spread
 from aorsf._core.jit import Floats
 from aorsf._design.columns import level_names
@@ -19,6 +20,15 @@ from aorsf._runtime.arguments import check_level, choice, flag, public
 from aorsf._scoring.scorer import StatFunction, check_function
 
 
+def _tree_score(fit: Forest) -> TreeScore:
+    if fit.kind.tree_score is None:
+        raise ValueError(
+            "One tree of this forest cannot be scored alone. Use orsf_vi_anova, orsf_vi_permute "
+            "or orsf_vi_drop."
+        )
+    return fit.kind.tree_score
+
+
 def column_importance(fit: Forest, kind: str, function: StatFunction | None) -> Floats:
     """Give each coded column's importance, from the fit if it already holds that."""
     if kind in fit.column_importance and (kind == "anova" or function is fit.oobag_fun):
@@ -26,7 +36,7 @@ def column_importance(fit: Forest, kind: str, function: StatFunction | None) -> 
     if kind == "anova":
         raise ValueError(fit.why_no_anova)
     seeds = fit.seeds if kind == "permute" else None
-    return mean_drops(fit, seeds, fit.workers, fit.kind.tree_score, function)[0][:, 0]
+    return mean_drops(fit, seeds, fit.workers, _tree_score(fit), function)[0][:, 0]
 
 
 def _level_importance(fit: Forest, kind: str, function: StatFunction | None) -> Floats:
@@ -34,7 +44,7 @@ def _level_importance(fit: Forest, kind: str, function: StatFunction | None) -> 
     if kind == "anova":
         return fit.anova_by_level()
     seeds, n_levels = fit.seeds if kind == "permute" else None, count_levels(fit.design)
-    workers, scoring = fit.workers.quiet, fit.kind.tree_score
+    workers, scoring = fit.workers.quiet, _tree_score(fit)
     drops = [
         mean_drops(fit, seeds, workers, scoring, function, level=level)[0][:, 0]
         for level in range(n_levels.max())
@@ -238,7 +248,8 @@ def orsf_vi_permute(
     ['value', 'std_error', 'conf_low', 'conf_high']
     """
     fit = for_call(fit, cause, n_thread, verbose_progress)
-    if fit.is_bagged and new_data is None and metric is None and pred_horizon is None:
+    scores_trees = fit.is_bagged and fit.kind.tree_score is not None
+    if scores_trees and new_data is None and metric is None and pred_horizon is None:
         return orsf_vi(fit, group_factors, "permute", oobag_fun, conf_level=conf_level)
     if oobag_fun is not None:
         raise ValueError("oobag_fun scores a forest's trees; for the whole model, name a metric.")

@@ -118,6 +118,8 @@ def _prediction_columns(
         commonest = pd.Categorical.from_codes(values.argmax(axis=1), dtype=classes)
         return {"prediction": commonest, **shares}, "Class"
     if readout.columns is None:
+        if readout.response.kind.is_ratio:
+            return {"prediction": values[:, 0] / values[:, 1]}, "Effect"
         return {"prediction": values[:, 0]}, "Mean"
     label = risk_label(readout.response, readout.columns[0])
     return {"prediction": readout.by_column(values)[:, 0]}, label

@@ -1,6 +1,6 @@
 """Stretch a forest's predictions, which averaging pulls towards the middle."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 lazy from scipy.optimize import minimize
@@ -25,6 +25,12 @@ class Calibration:
     slope: float
     intercepts: Floats
     limits: tuple[float, float] | None = None  # Of a mean: the outcome's range.
+    centre: float = 0.0  # Of the values that it was fitted to.
+
+    def turned(self, slope: float) -> Calibration:
+        """Give the line of another slope through the same centre."""
+        intercepts = self.intercepts + (self.slope - slope) * self.centre
+        return replace(self, slope=slope, intercepts=intercepts)
 
     def apply(self, values: Floats) -> Floats:
         if self.limits is not None:

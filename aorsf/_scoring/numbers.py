@@ -1,7 +1,7 @@
 """Score predicted means."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -25,7 +25,7 @@ def _r_squared(y: Floats, weights: Floats, predicted: Floats) -> float:
 
 class NumberScorer(Scorer):
     statistic_name, error_name = "RSQ", "mean squared error"
-    metrics = ("rmse", "mae", "r_squared")
+    metrics: ClassVar[tuple[str, ...]] = ("rmse", "mae", "r_squared")
     statistic_metric, tuning_metric = "r_squared", "rmse"
 
     def statistic_of(

@@ -46,6 +46,7 @@ class Scorer:
     statistic_name: ClassVar[str]
     error_name: ClassVar[str]
     metrics: ClassVar[tuple[str, ...]]
+    calibration_metrics: ClassVar[tuple[str, ...]] = CALIBRATION_METRICS
     statistic_metric: ClassVar[str]  # The one that `statistic` is.
     tuning_metric: ClassVar[str]
 
@@ -79,7 +80,7 @@ class Scorer:
         return self.weights / self.weights.sum()
 
     def usual_metrics(self) -> tuple[str, ...]:
-        return self.metrics + CALIBRATION_METRICS
+        return self.metrics + self.calibration_metrics
 
     def plan(self, metrics: Sequence[str], horizons: Floats) -> Plan:
         return Plan(tuple(metrics))

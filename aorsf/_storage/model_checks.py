@@ -30,10 +30,11 @@ def check_model(model: Model) -> None:
     check_design(design)
     check_response(model.response, takes_designs)
     require(
-        design.outcome_coding.tree_type == model.tree_type
+        (design.outcome_coding.tree_type == model.tree_type or model.kind.is_ratio)
         and (takes_designs or not design.has_entry),
         "the formula is for another kind of model",
     )
+    require(model.kind.is_ratio == model.predicts_effects, "the outcome is for another model")
     choice("na_action", model.na_action, model.style.na_actions)
     model.workers.overridden(model.workers.n_thread, model.workers.verbose)
     require(model.n_obs > 0, "it was fitted to no rows")

@@ -82,7 +82,7 @@ SHARED = [
         "n_subjects causes events_by_cause cause baseline has_entry n_dropped n_imputed n_repeats "
         "calibration",
     ),
-    Record("calibration", Calibration, "slope intercepts limits"),
+    Record("calibration", Calibration, "slope intercepts limits centre"),
     Record("workers", Workers, "n_thread verbose"),
     Record("profile", Profile, "grid bounds"),
     Record("missing_function", MissingFunction, "name"),

@@ -136,7 +136,9 @@ def _check_leaves(trees: Trees, first: np.ndarray, counts: np.ndarray, model: Mo
     if link is None and model.kind.has_events:
         _check_curves(keys, values, begins, model.response)
         return
-    width = len(model.class_levels or [0]) if link is None else len(link.start)
+    width = (
+        len(model.class_levels or [0]) + model.kind.is_ratio if link is None else len(link.start)
+    )
     require(within(counts, 1, width), "a leaf has too few or too many values")
     require(within(keys, 0, width - 1), "a leaf names a class that does not exist")
     if link is None and model.kind.has_classes:

@@ -16,7 +16,6 @@ from aorsf._design.data.vector import with_clean_levels
 from aorsf._design.data.weights import column_or_array, weight_column
 from aorsf._design.ordering import dense_ranks
 from aorsf._runtime.arguments import choice, listing
-from aorsf._scoring.agreement import CALIBRATION_METRICS
 from aorsf._scoring.forecast import Plan
 
 _MOST_SUBGROUPS = 200
@@ -144,7 +143,7 @@ class Cohort:
         names = list(metrics) if pd.api.types.is_list_like(metrics) else [metrics]
         if not names:
             raise ValueError(f"{argument} is empty; name at least one.")
-        known = self.kind.scorer.metrics + CALIBRATION_METRICS
+        known = self.kind.scorer.metrics + self.kind.scorer.calibration_metrics
         for name in names:
             if choice(argument, name, known, f" for {self.kind.name}") != "harrell_c":
                 self.refuse_paths(repr(name))

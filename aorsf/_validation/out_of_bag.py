@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aorsf._base.model import Model, training_of, trees_of
-from aorsf._base.outcomes import REGRESSION
 from aorsf._base.predicting.prediction import predict
 from aorsf._base.predicting.readout import TAG, Prediction, Readout, choose_readout
 from aorsf._base.predicting.tally import Sums
@@ -49,7 +48,7 @@ class Evaluation:
 
 def find_cells(fit: Model, x: Floats) -> Cells | None:
     """Give None if too few pairs of rows share all their leaves to matter."""
-    if fit.kind is REGRESSION:
+    if not (fit.kind.has_events or fit.kind.has_classes):
         return None
     trees = trees_of(fit)
     if count_leaves(trees) < _FEW_LEAVES * count_trees(trees):

@@ -31,7 +31,7 @@ def _is_lifelines(model: Any) -> bool:
     return any(kind.__module__.startswith("lifelines.") for kind in type(model).__mro__)
 
 
-def _aligned(given: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
+def aligned(given: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
     if given.index.equals(index):
         return given
     if not (given.index.is_unique and index.is_unique):
@@ -66,7 +66,7 @@ def read_plain(given: Any, table: Table) -> pd.DataFrame:
             raise ValueError(f"There are {len(array):,} predictions for {len(index):,} rows.")
         array = array.reshape(len(index), -1)
         given = pd.DataFrame(array, index, [None] * array.shape[1])
-    given = _aligned(given, index)
+    given = aligned(given, index)
     name = "predictions"
     values = [as_numeric(read_array(one.array, name), name).values for _, one in given.items()]
     numbers = pd.DataFrame(np.column_stack(values), index, given.columns)

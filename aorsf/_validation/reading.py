@@ -121,6 +121,11 @@ def read_cohort(
         raise ValueError(
             "Name the outcome, as in outcome='Surv(time, status)', since no model is aorsf's."
         )
+    if lead is not None and lead.predicts_effects:
+        raise ValueError(
+            "No row shows its own effect, so a causal forest is scored only on its training rows, "
+            "out of bag. Leave the new data out."
+        )
     weights = read_weights(request.weights, table)
     kept = usable & (weights > 0)
     parsed = None if request.outcome is None else _parse_outcome(request.outcome, table)

@@ -14,6 +14,7 @@ from aorsf._base.model import Model, training_of
 from aorsf._base.predicting.recognition import NEW
 from aorsf._core.jit import Floats
 from aorsf._design import Encoded, Survival, Training
+from aorsf._design.columns import with_dummies
 from aorsf._design.refilling import refilled
 from aorsf._runtime.threads import Workers, batches
 from aorsf._scoring.follow_up import RiskSets
@@ -55,14 +56,7 @@ def outsiders_forecast(
 
 def _cox_columns(training: Training, teachers: np.ndarray) -> Floats:
     """Give factors a column a level, fill gaps with means, and keep what the teachers determine."""
-    blocks = []
-    for column, values in zip(training.design.columns, training.x.T, strict=True):
-        if column.levels is None and [part.coding for part in column.parts] != ["codes"]:
-            blocks.append(values[:, None])
-        else:
-            dummies = values[:, None] == np.unique(values[teachers])[1:]
-            blocks.append(np.where(np.isnan(values)[:, None], np.nan, dummies))
-    x = np.hstack(blocks)
+    x, _ = with_dummies(training.x, training.design.columns, training.design.atom_levels)
     n_known = np.maximum((~np.isnan(x[teachers])).sum(axis=0), 1)
     x = np.nan_to_num(x - np.nansum(x[teachers], axis=0) / n_known)
     x = x[:, np.ptp(x[teachers], axis=0) > 0]

@@ -6,6 +6,7 @@ array of them where there are several panels.
 
 from aorsf._models.boosting.rounds import draw_losses as gbm_perf
 from aorsf._models.cart.plots import cp
+from aorsf._models.causal.plots import toc
 from aorsf._models.forest.plots import var_imp_plot
 from aorsf._models.iterative.plots import interactions, plot_int
 from aorsf.plot._accuracy import decision_curve, roc
@@ -34,6 +35,7 @@ __all__ = [
     "roc",
     "scores",
     "survival_curves",
+    "toc",
     "tree",
     "var_imp_plot",
     "vs",

@@ -16,6 +16,7 @@ from aorsf._design import as_days
 from aorsf._runtime.arguments import choice, warn
 
 AT_HORIZONS = ("risk", "surv", "chf")
+_CALIBRATED = ("prob", "mean", "effect")
 _OVER_EVENT_TIMES = ("mort", "risk_sum")
 TAG = "tag"  # Not a prediction; see `leaves.read_tag`.
 type Prediction = pd.DataFrame | pd.Series
@@ -43,7 +44,11 @@ class Readout:
 
     @property
     def leaf_width(self) -> int:
-        return self.width if self.link is None else len(self.link.start)
+        return self.width + self._is_ratio if self.link is None else len(self.link.start)
+
+    @property
+    def _is_ratio(self) -> bool:
+        return self.response.kind.is_ratio and self.pred_type not in ("leaf", TAG)
 
     @property
     def _reads_curves(self) -> bool:
@@ -113,8 +118,11 @@ class Readout:
             return sums if n_trees is None else self._through_link(self.link, sums)
         if n_trees is not None:
             sums = sums / np.where(n_trees > 0, n_trees, np.nan)[:, None, None]
-            if self.response.calibration is not None and self.pred_type in ("prob", "mean"):
-                return self.response.calibration.apply(sums)
+        if self._is_ratio:
+            sums = sums[..., :1] / sums[..., 1:]
+        line = self.response.calibration
+        if line is not None and n_trees is not None and self.pred_type in _CALIBRATED:
+            return line.apply(sums)
         if self.pred_type == "time" and self._reads_curves:  # They give the time lost.
             return self._ends - sums
         if self.pred_type in _OVER_EVENT_TIMES:

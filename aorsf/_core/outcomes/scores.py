@@ -1,5 +1,7 @@
 """Split rules. Each scores eight cuts, one a lane, in a single pass over a node's rows."""
 
+import math
+
 from aorsf._core.jit import (
     Floats,
     Lanes,
@@ -15,6 +17,8 @@ from aorsf._core.jit import (
 from aorsf._core.oblique.state import ObliqueNode
 from aorsf._core.outcomes.classification import class_weight
 from aorsf._core.tree.state import size_of
+
+_LARGE_SIDE, _CHARGE_PER_COLUMN = 1.3, 0.5  # Chosen by simulation; accuracy is flat around them.
 
 
 @inlined
@@ -82,6 +86,18 @@ def score_variance(node: ObliqueNode) -> None:
     weight, deviation = _sum_left(node, node.weight, node.signal, 0, node.n_rows)
     store(node.cuts.left_weight, 0, weight)
     store(node.cuts.score, 0, deviation * deviation / (weight * (node.total - weight)))
+
+
+@kernel
+def score_evidence(node: ObliqueNode) -> None:
+    """The chi-square of the two sides' difference. A cut with a small side has to earn more."""
+    weight, deviation = _sum_left(node, node.weight, node.signal, 0, node.n_rows)
+    other, large = node.total - weight, _LARGE_SIDE * math.sqrt(node.sample.n_rows)
+    chi_square = deviation * deviation * node.total / (weight * other * node.model.noise)
+    is_clear = chi_square > _CHARGE_PER_COLUMN * node.model.n_columns
+    is_large = (weight > large) & (other > large)
+    store(node.cuts.left_weight, 0, weight)
+    store(node.cuts.score, 0, where(is_clear | is_large, chi_square, -1.0))
 
 
 @kernel

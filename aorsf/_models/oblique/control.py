@@ -97,7 +97,9 @@ def orsf_control(
     if not callable(method):
         choice("method", method, ("glm", "adaptive", "net", "random"), " or a function")
     return Control(
-        tree_type=choice("tree_type", tree_type, OUTCOMES),
+        tree_type=choice(
+            "tree_type", tree_type, [k.name for k in OUTCOMES.values() if not k.is_ratio]
+        ),
         method=method,
         scale_x=flag("scale_x", scale_x),
         ties=choice("ties", ties, ("efron", "breslow")),

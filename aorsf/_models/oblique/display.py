@@ -1,7 +1,7 @@
 """The printed summary of an oblique forest."""
 
 from aorsf._core.tree.trees import count_leaves
-from aorsf._display.html import facts_html
+from aorsf._display.html import facts_html, facts_text
 lazy from aorsf._models.oblique.model import ObliqueForest
 
 
@@ -69,8 +69,7 @@ def facts(fit: ObliqueForest) -> dict[str, str]:
 
 
 def as_text(fit: ObliqueForest) -> str:
-    lines = [f"{label:>24}: {value}" for label, value in facts(fit).items()]
-    return "\n".join([f"---------- {title(fit)}", "", *lines, "", "-" * 41])
+    return facts_text(title(fit), facts(fit))
 
 
 def as_html(fit: ObliqueForest) -> str:

@@ -1,6 +1,8 @@
 """Fit an oblique random forest."""
 
+import inspect
 from concurrent.futures import Executor
+from dataclasses import fields
 from typing import Any
 
 from aorsf._base.growing.executors import check_executor
@@ -187,3 +189,11 @@ def orsf(
     )
     fit = ObliqueForest.specify(training, given)
     return fit if no_fit else trained(fit, executor)
+
+
+def usual_settings(**changes: Any) -> Settings:
+    """Give the defaults of `orsf`, for a model that grows oblique trees of its own."""
+    parameters = inspect.signature(orsf).parameters
+    return Settings(
+        **{one.name: parameters[one.name].default for one in fields(Settings)} | changes
+    )

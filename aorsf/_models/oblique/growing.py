@@ -53,7 +53,7 @@ def held_importance(fit: ObliqueForest) -> dict[str, Floats]:
     return {"anova": shares} if fit.control.has_p_values else {}
 
 
-def _grow(
+def grow_oblique_trees(
     settings: Settings,
     response: Response,
     training: Training,
@@ -111,7 +111,7 @@ def grow[SomeForest: ObliqueForest](
     training = training_of(untrained, "Training")
     ordering = order_rows(training.outcome)
     settings = replace(untrained.settings, oobag_fun=None)  # It runs here, so it need not pickle.
-    grower = partial(_grow, settings, untrained.response, training, ordering)
+    grower = partial(grow_oblique_trees, settings, untrained.response, training, ordering)
     seeds = untrained.seeds[: settings.n_tree]
     trees, in_bag, anova_counts = grow_on(executor, grower, seeds, untrained.workers)
     leaves_rows_out = untrained.settings.leaves_rows_out(count_units(training))

@@ -1,0 +1,1 @@
+"""Oblique causal forests."""

@@ -1,0 +1,1 @@
+"""Causal forests: accuracy and speed beside grf, and the coverage of their intervals."""
