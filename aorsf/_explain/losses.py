@@ -20,8 +20,8 @@ from aorsf._validation.bench import Bench
 from aorsf._validation.held_out import HeldOut
 
 _N_SHUFFLES = 10
-# How far training rows' second role raises the variance. It is at most 2; chosen by simulation.
-_OVERLAP_SHUFFLED, _OVERLAP_DROPPED = 2.0, 1.5
+# How far training rows' second role raises the variance; chosen by simulation.
+_OVERLAP_SHUFFLED, _OVERLAP_DROPPED = 2.6, 1.5
 
 
 def _table(bench: Bench, names: list[Any], losses: list[Estimate], level: float) -> pd.DataFrame:

@@ -19,6 +19,7 @@ _QUANTITIES = {
     "prob": "Probability",
     "vote": "Share of votes",
     "mean": "Expected value",
+    "effect": "Effect",
 }
 STATISTICS = ["mean", "medn", "lwr", "upr"]
 _HEADERS = ["Value", "Mean", "Median", "25th %", "75th %"]

@@ -56,9 +56,11 @@ nav:
       - method.md
       - accuracy.md
       - interpretation.md
+      - intervals.md
       - evaluation.md
       - study-designs.md
   - Other models:
+      - causal.md
       - random-forests.md
       - iterative-forests.md
       - rpart.md

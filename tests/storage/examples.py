@@ -81,6 +81,16 @@ _MAKERS = {
     "tree_numbers": lambda: aorsf.rpart(rows(), "y ~ holed + g", xval=np.arange(60) % 3, seed=1),
     "boosted_classes": lambda: _gbm("kind ~ holed + b + g", cv_folds=2),
     "boosted_survival": lambda: _gbm("Surv(time, dead) ~ a + g + offset(b / 9)"),
+    "causal": lambda: aorsf.causal_forest(
+        rows(),
+        "y ~ holed + g",
+        np.arange(60) % 2,
+        w_hat=0.5,
+        y_hat="a",
+        n_tree=4,
+        na_action="route",
+        seed=1,
+    ),
     "iterative": lambda: aorsf.irf(
         rows(), "y ~ a + b + g", n_iter=2, ntree=4, int_return=2, iter_return=[1, 2], seed=1
     ),
@@ -98,7 +108,9 @@ def trained(fit):
 
 
 def predictions(fit):
-    pred_type = {"survival": "risk", "classification": "prob", "regression": "mean"}[fit.tree_type]
+    pred_type = {"survival": "risk", "classification": "prob", "regression": "mean"}.get(
+        fit.tree_type
+    )
     return trained(fit).predict(rows(12), pred_type=pred_type, na_action="impute_meanmode")
 
 

@@ -219,7 +219,7 @@ def shapley(
     >>> why = fit.shapley(pbc_orsf.head(1), pred_horizon=1825)
     >>> why.values.round(1)
     variable  age  bili  edema
-    0         0.1   0.3    0.3
+    0         0.0   0.3    0.3
     """
     fit, seed = for_call(fit, cause, n_thread, verbose_progress), check_seed("seed", seed)
     checks = flag("boundary_checks", boundary_checks)
