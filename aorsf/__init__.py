@@ -9,7 +9,7 @@ import pandas as pd
 from aorsf import datasets
 from aorsf._base.predicting.prediction import predict
 from aorsf._design.roughfix import na_roughfix
-from aorsf._explain.combining import combine
+from aorsf._explain.combining import combine, grow
 from aorsf._explain.dependence import (
     orsf_ice_inb,
     orsf_ice_new,
@@ -21,12 +21,17 @@ from aorsf._explain.dependence import (
 from aorsf._explain.importance import orsf_vi, orsf_vi_anova, orsf_vi_negate, orsf_vi_permute
 from aorsf._explain.interactions import orsf_vint
 from aorsf._explain.losses import orsf_vi_drop
+from aorsf._explain.nodes import treesize
 from aorsf._explain.pred_spec import pred_spec_auto
+from aorsf._explain.proximities import mds_plot, proximity
+from aorsf._explain.report import summary
 from aorsf._explain.shapley.result import Shapley
 from aorsf._explain.shapley.verb import shapley
 from aorsf._explain.summary import orsf_summarize_uni
+from aorsf._explain.updating import orsf_tune, orsf_update
 from aorsf._models.boosting.fit import gbm
-from aorsf._models.boosting.model import GradientBoosting, summary
+from aorsf._models.boosting.model import GradientBoosting
+from aorsf._models.boosting.more import gbm_more, interact_gbm
 from aorsf._models.boosting.rounds import gbm_perf
 from aorsf._models.cart.fit import rpart, rpart_control
 from aorsf._models.cart.model import DecisionTree, printcp, prune
@@ -40,6 +45,7 @@ from aorsf._models.causal.ranking import (
 )
 from aorsf._models.causal.scores import get_scores, test_calibration
 from aorsf._models.forest.fit import random_forest
+from aorsf._models.forest.helpers import rf_impute, tune_rf
 from aorsf._models.forest.importance import importance
 from aorsf._models.forest.model import RandomForest
 from aorsf._models.forest.plots import var_imp_plot
@@ -58,8 +64,8 @@ from aorsf._models.oblique.fit import orsf
 from aorsf._models.oblique.model import ObliqueForest
 from aorsf._models.oblique.scaling import orsf_scale_cph, orsf_unscale_cph
 from aorsf._models.oblique.selection import orsf_vs
-from aorsf._models.oblique.tuning import orsf_tune
-from aorsf._models.oblique.updating import orsf_time_to_train, orsf_train, orsf_update
+from aorsf._models.oblique.updating import orsf_time_to_train, orsf_train
+from aorsf._runtime.spellings import function_hint
 from aorsf._storage.files import save
 from aorsf._validation.comparison import Comparison
 from aorsf._validation.cross_validation import cross_validate
@@ -91,11 +97,15 @@ __all__ = [
     "cross_validate",
     "evaluate",
     "gbm",
+    "gbm_more",
     "gbm_perf",
     "get_scores",
+    "grow",
     "importance",
+    "interact_gbm",
     "irf",
     "load",
+    "mds_plot",
     "na_roughfix",
     "orsf",
     "orsf_control",
@@ -129,10 +139,12 @@ __all__ = [
     "pred_spec_auto",
     "predict",
     "printcp",
+    "proximity",
     "prune",
     "random_forest",
     "rank_average_treatment_effect",
     "read_forest",
+    "rf_impute",
     "rit",
     "rpart",
     "rpart_control",
@@ -141,6 +153,8 @@ __all__ = [
     "summary",
     "test_calibration",
     "test_heterogeneity",
+    "treesize",
+    "tune_rf",
     "var_imp_plot",
 ]
 
@@ -154,6 +168,9 @@ def __getattr__(name: str) -> Any:
         return import_module(f"aorsf.{name}")
     if name == "__version__":
         return version("aorsf")
+    if hint := function_hint(name, __all__):
+        # `from aorsf import ...` would swallow the message of an AttributeError.
+        raise ImportError(f"aorsf has no {name!r}.{hint}")
     raise AttributeError(f"module 'aorsf' has no attribute {name!r}")
 
 

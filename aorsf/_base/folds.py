@@ -57,6 +57,8 @@ def some_rows(training: Training, rows: np.ndarray) -> Training:
     return replace(
         training,
         subjects=subjects,
+        n_imputed=0,
+        rough_gaps=None,
         x=training.x[rows],
         outcome=outcome_rows(training.outcome, rows),
         weights=training.weights[rows],

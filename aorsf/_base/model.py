@@ -1,5 +1,6 @@
 """What every model holds."""
 
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -22,6 +23,29 @@ from aorsf._scoring.scorer import Scorer
 from aorsf._scoring.ties import Cells
 
 
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """The search of `orsf_tune`.
+
+    Attributes
+    ----------
+    table : DataFrame
+        Each candidate's settings and held-out ``score``, with the chosen one first.
+    metric : str
+        What the score is, as `evaluate` names it.
+    recalibrates : bool
+        Whether probabilities or means are stretched to fit the out-of-bag outcomes.
+    """
+
+    table: pd.DataFrame
+    metric: str
+    recalibrates: bool = False
+    # What it takes to search again. Files of format 1 lack it.
+    candidates: tuple[dict[str, Any], ...] = ()
+    n_tree: int = 0
+    favours_first: bool = False
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class Model:
     """Shared code asks a model through these attributes and hooks, and never which one it is."""
@@ -34,6 +58,7 @@ class Model:
     cuts_are_strict: ClassVar[bool] = False  # Rules read `x < c`; the stored cut is just under c.
     predicts_out_of_bag: ClassVar[bool] = False  # When there is no new data.
     predicts_effects: ClassVar[bool] = False
+    searchable: ClassVar[tuple[str, ...]] = ()  # The settings that `orsf_tune` can vary.
 
     design: Design
     response: Response
@@ -46,6 +71,7 @@ class Model:
     in_bag: Bytes | None = None  # None where no tree left a row out.
     profiles: dict[Any, Profile] | None = None  # Kept in place of `training`.
     marks: Longs | None = None  # Likewise, to recognise its rows by.
+    tuning: Tuning | None = None
 
     @classmethod
     def records(cls) -> list[Any]:
@@ -64,9 +90,27 @@ class Model:
         """
         raise NotImplementedError
 
+    def arguments(self) -> dict[str, Any]:
+        """Give the settings of the fitting function, as they were derived."""
+        raise NotImplementedError
+
+    def fitted_to(
+        self, training: Training, changes: dict[str, Any], executor: Executor | None
+    ) -> Self:
+        """Fit these rows as the fitting function would, with some of `arguments` changed."""
+        raise TypeError(f"A {type(self).__name__} cannot be updated; fit it again instead.")
+
+    def with_settings(self, changes: dict[str, Any]) -> Self:
+        """View the model as one that `refit` grows with these checked, `searchable` settings."""
+        raise NotImplementedError
+
+    def usual_grid(self) -> dict[str, list[Any]]:
+        """Give the values that `orsf_tune` crosses by default."""
+        raise TypeError(f"A {type(self).__name__} has no settings for orsf_tune() to search.")
+
     def settled(self) -> Self:
         """View the model as one whose `refit` keeps the settings that a search chose."""
-        return self
+        return replace(self, tuning=self.tuning and replace(self.tuning, candidates=({},)))
 
     def without_rows(self) -> Self:
         """Give a copy that has nothing about any one row."""
@@ -138,6 +182,11 @@ class Model:
     @property
     def n_fitted(self) -> int:
         """How many of the rows, from the first, the trees were grown on."""
+        return self.n_obs
+
+    @property
+    def n_real_rows(self) -> int:
+        """How many of the rows, from the first, are the user's."""
         return self.n_obs
 
     @property

@@ -9,9 +9,10 @@ import pandas as pd
 from aorsf._design.data.table import Table, as_frame, read_array
 from aorsf._design.data.vector import with_clean_levels
 from aorsf._design.data.weights import weight_column
-from aorsf._design.formula.reading import read_formula
+from aorsf._design.design import ROUTE
+from aorsf._design.formula.reading import Formula, read_formula
 from aorsf._design.formula.syntax import walk
-from aorsf._design.training import Style, Training, prepare
+from aorsf._design.training import Style, Training, prepare, prepare_parsed, revise
 from aorsf._runtime.arguments import public
 
 
@@ -91,16 +92,32 @@ def prepare_for_forest(
     weights: Any,
     groups: Any = None,
     routes_missing: bool = False,
+    subset: Any = None,
 ) -> Training:
     """Code the rows for axis-based forests, whose `na_action` can also be `na_roughfix`."""
     style = Style(is_linear=False, routes_missing=routes_missing)
+    if subset is not None and na_action is na_roughfix:
+        raise ValueError("The other rows would help to fill the gaps; pass data[subset] instead.")
     if na_action is not na_roughfix:
         return prepare(
-            data, formula, weights=weights, groups=groups, na_action=na_action, style=style
+            data,
+            formula,
+            weights=weights,
+            groups=groups,
+            na_action=na_action,
+            style=style,
+            subset=subset,
         )
+    reserved = weight_column(weights) + weight_column(groups)
+    parsed = read_formula(formula, Table(data).names, reserved)
+    return _roughly_fixed(data, parsed, weights, groups, style)
+
+
+def _roughly_fixed(
+    data: pd.DataFrame, parsed: Formula, weights: Any, groups: Any, style: Style
+) -> Training:
     table, filled = Table(data), na_roughfix(data)
     reserved = weight_column(weights) + weight_column(groups)
-    parsed = read_formula(formula, table.names, reserved)
     table.require(parsed.all_names)
     if any(node.args and node.value == "is.na" for atom in parsed.atoms for node in walk(atom)):
         raise ValueError(
@@ -113,12 +130,32 @@ def prepare_for_forest(
     for name in parsed.discrete_names:
         if (column := table.frame[table.label(name)]).count():  # Levels have no median.
             filled[column.name] = column.fillna(column.mode().iloc[0])
-    training = prepare(
-        filled, formula, weights=weights, groups=groups, na_action="omit", style=style
-    )
+    training = prepare_parsed(Table(filled), parsed, weights, groups, "omit", None, style)
     gaps = table.frame[list(map(table.label, parsed.predictor_names))].isna().to_numpy()
     gaps = gaps if training.source.kept is None else gaps[training.source.kept]
     n_imputed, places = int(gaps.any(axis=1).sum()), np.array(gaps.nonzero())
     return replace(
         training, na_action="fail", n_imputed=n_imputed, rough_gaps=places if n_imputed else None
     )
+
+
+def revise_rough(training: Training, **changes: Any) -> Training:
+    """Do as `revise` does. The gaps that `na_roughfix` filled are filled again by it."""
+    was_rough = training.rough_gaps is not None
+    is_rough = changes.get("na_action", na_roughfix if was_rough else None) is na_roughfix
+    if not (was_rough or is_rough):
+        return revise(training, **changes)
+    if changes.get("data") is None and (gaps := training.rough_gaps) is not None:
+        frame, kept = training.source.restore(training.x), training.source.kept
+        places = np.arange(len(frame)) if kept is None else np.flatnonzero(kept)
+        for k, variable in enumerate(training.design.variables):
+            is_gap = np.isin(np.arange(len(frame)), places[gaps[0, gaps[1] == k]])
+            frame[variable.name] = frame[variable.name].mask(is_gap)
+        changes["data"] = frame
+    if not is_rough:
+        return revise(training, **changes)
+    style = changes["style"]._replace(drops_unusable=True)
+    changes.update(na_action=ROUTE, style=style)
+    routed = revise(training, **changes)
+    parsed, frame = routed.design.parsed, routed.source.restore(routed.x)
+    return _roughly_fixed(frame, parsed, routed.given_weights, routed.given_groups, style)

@@ -23,7 +23,7 @@ from aorsf._design.data.source import Source, keep_source, labelled_frame, own_l
 from aorsf._design.data.subjects import Subjects, check_intervals, read_subjects
 from aorsf._design.data.table import Table, read_array
 from aorsf._design.data.vector import Vector, with_clean_levels
-from aorsf._design.data.weights import column_or_array, read_weights, weight_column
+from aorsf._design.data.weights import column_or_array, read_subset, read_weights, weight_column
 from aorsf._design.design import OR_ROUTE, ROUTE, Design, sum_offsets
 from aorsf._design.formula.evaluation import evaluate, note_declared_levels
 from aorsf._design.formula.functions import State
@@ -151,6 +151,7 @@ def prepare(
     tree_type: str | None = None,
     style: Style = LINEAR_STYLE,
     reserved: tuple[str, ...] = (),
+    subset: Any = None,
 ) -> Training:
     """Check the data and code it as the formula says. `.` leaves out the `reserved` columns.
 
@@ -162,7 +163,9 @@ def prepare(
     table = Table(data)
     reserved += _reserved(weights, groups)
     parsed = read_formula(_checked_text(formula), table.names, reserved)
-    return _prepare(table, parsed, weights, groups, na_action, tree_type, style)
+    if subset is not None:
+        weights = read_weights(weights, table) * read_subset(subset, table)
+    return prepare_parsed(table, parsed, weights, groups, na_action, tree_type, style)
 
 
 @collector_paused()
@@ -175,6 +178,7 @@ def revise(
     groups: Any = KEEP,
     na_action: str = KEEP,
     tree_type: str | None = KEEP,
+    style: Style = LINEAR_STYLE,
 ) -> Training:
     """Prepare again with some arguments changed. In `formula`, `.` means what was there."""
     na_action = training.na_action if na_action is KEEP else na_action
@@ -206,14 +210,14 @@ def revise(
             "pass data= as well."
         )
     if data is not None or not training.n_withheld:
-        return _prepare(table, parsed, weights, groups, na_action, tree_type, LINEAR_STYLE)
+        return prepare_parsed(table, parsed, weights, groups, na_action, tree_type, style)
     gaps = set(training.withheld_gaps).intersection(training.design.parsed.all_names)
     if readmits or not gaps <= set(parsed.all_names):
         raise ValueError(
             f"This change could bring back the {training.n_withheld:,} rows that the fit left "
             "out, which a saved or pickled model does not keep; pass data= as well."
         )
-    revised = _prepare(table, parsed, weights, groups, na_action, tree_type, LINEAR_STYLE)
+    revised = prepare_parsed(table, parsed, weights, groups, na_action, tree_type, style)
     return replace(revised, n_withheld=training.n_withheld, withheld_gaps=training.withheld_gaps)
 
 
@@ -261,7 +265,7 @@ def _check_style(formula: Formula, style: Style) -> None:
         raise ValueError(f"Only orsf() can fit {formula.outcome_text}; write Surv(time, event).")
 
 
-def _prepare(
+def prepare_parsed(
     table: Table,
     formula: Formula,
     weights: Any,

@@ -16,7 +16,7 @@ from aorsf._design import CodedColumn, Design
 from aorsf._design.design import ROUTE
 from aorsf._design.formula.functions import FACTOR_MAKERS
 from aorsf._design.formula.syntax import deparse, walk
-from aorsf._runtime.arguments import listing
+from aorsf._runtime.arguments import listing, public, whole_number
 
 _COUNTERS = ("as.numeric", "as.integer", "<", "<=", ">", ">=")
 
@@ -199,3 +199,35 @@ def combine[SomeForest: Forest](*forests: SomeForest) -> SomeForest:
     if not all_same([fit.response.cutoff for fit in forests]):
         raise ValueError("Forests can be combined only if they have the same cutoff.")
     return forests[0].join(forests)
+
+
+@public
+def grow(fit: Any, how_many: int, seed: int | None = None) -> Any:
+    """Give a forest with more trees, and with its out-of-bag results computed afresh.
+
+    Parameters
+    ----------
+    fit : RandomForest or ObliqueForest
+        It is left as it is.
+    how_many : int
+        The number of trees to add.
+    seed : int, optional
+        For those; by default one that follows from the forest's own.
+
+    Examples
+    --------
+    >>> from aorsf import grow, penguins, random_forest
+    >>> grow(random_forest(penguins, "species ~ .", ntree=50), 25).ntree
+    75
+    """
+    trees_of(fit)
+    if not (names := {"ntree", "tree_seeds"} & fit.arguments().keys()):
+        raise TypeError(f"grow() is for random_forest and orsf, not {fit.family}; see gbm_more().")
+    count = whole_number("how_many", how_many, 1)
+    seed = int(fit.seeds[-1]) if seed is None else seed
+    more = (
+        {"ntree": count, "seed": seed}
+        if "ntree" in names
+        else {"n_tree": count, "tree_seeds": seed}
+    )
+    return combine(fit, fit.orsf_update(**more))

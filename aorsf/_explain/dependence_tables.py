@@ -34,6 +34,11 @@ def training_rows(fit: Model, selection: int) -> Population:
     )
 
 
+def own_rows(fit: Model) -> Population:
+    """Take a forest's rows out of bag, and any other model's as they are."""
+    return training_rows(fit, OUT_OF_BAG if fit.is_bagged else ALL_ROWS)
+
+
 def new_rows(fit: Model, new_data: Any, na_action: str | None) -> Population:
     na_action = (
         fit.na_action if na_action is None and fit.na_action == ROUTE else na_action or "fail"
@@ -149,7 +154,9 @@ def dependence_table(
             return np.concatenate(results, axis=1).ravel()
 
         spread = sampling_spread(fit, means, scale_of(readout.pred_type))
-        summaries |= spread.columns(summaries["mean"], level)
+        summaries |= spread.columns(
+            summaries["mean"], level, np.resize(readout.ceilings, n_outputs).repeat(n_points)
+        )
     point = np.tile(np.arange(n_points), n_outputs)
     return layout.frame(point, output_column(layout.readout, n_points), summaries)
 

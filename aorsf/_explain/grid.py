@@ -151,15 +151,38 @@ def predict_on_grids(
     reduce: Reduction,
 ) -> list[Floats]:
     """Give, for each grid, horizons or classes x points x what `reduce` makes of the rows."""
-    n_rows, n_trees = len(population.x), count_trees(trees_of(model))
-    workers = model.workers
-    n_reduced = reduce(np.zeros((1, 1, n_rows))).shape[2]
+    n_reduced = reduce(np.zeros((1, 1, len(population.x)))).shape[2]
     results = [np.empty((readout.width, len(grid), n_reduced)) for grid in grids]
     panels = [
         panel
         for grid, result in zip(grids, results, strict=True)
         for panel in _panels(model, population, grid, readout, result)
     ]
+    _fill(model, population, panels, reduce)
+    return [readout.by_column(result, axis=0) for result in results]
+
+
+def predict_coded_grids(
+    model: Model,
+    population: Population,
+    points: Floats,
+    columns: list[np.ndarray],
+    readout: Readout,
+) -> list[Floats]:
+    """For each set of columns, give outputs x points: the mean with those taken from a point."""
+    results, panels = [np.empty((readout.width, len(points), 1)) for _ in columns], []
+    for own, result in zip(columns, results, strict=True):
+        for some in batches(0, len(points), MOST_POINTS):
+            at = slice(some.start, some.stop)
+            panels.append(
+                _Panel(lambda: population.x, own, points[at, own], readout, result[:, at], None)
+            )
+    _fill(model, population, panels, summarise(np.empty(0)))
+    return [result[:, :, 0] for result in results]
+
+
+def _fill(model: Model, population: Population, panels: list[_Panel], reduce: Reduction) -> None:
+    n_rows, n_trees, workers = len(population.x), count_trees(trees_of(model)), model.workers
     # Rows are split between threads only where the panels cannot keep them busy.
     splitters = workers if len(panels) < 4 * workers.count else Workers(1)
     blocks = row_blocks(n_rows, n_trees, splitters, _MOST_ROWS)
@@ -180,7 +203,6 @@ def predict_on_grids(
 
     tasks = [(panel, rows) for panel in panels for rows in blocks]
     workers.run("Computing dependence", work, tasks, len(panels) * n_rows * n_trees)
-    return [readout.by_column(result, axis=0) for result in results]
 
 
 def summarise(probabilities: Floats) -> Reduction:

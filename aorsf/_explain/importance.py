@@ -20,6 +20,10 @@ from aorsf._runtime.arguments import check_level, choice, flag, public
 from aorsf._scoring.scorer import StatFunction, check_function
 
 
+def _scores_trees(fit: Forest) -> bool:
+    return fit.is_bagged and fit.kind.tree_score is not None
+
+
 def _tree_score(fit: Forest) -> TreeScore:
     if fit.kind.tree_score is None:
         raise ValueError(
@@ -72,7 +76,9 @@ def ranking_kind(fit: Forest, importance: str | None) -> str:
     """By default the fit's own importance, or negation if it has none."""
     trees_of(fit)
     if not fit.is_bagged:
-        raise TypeError(f"This importance needs a forest, not {type(fit).__name__}.")
+        raise TypeError(
+            f"This importance needs a forest, not {type(fit).__name__}. Use orsf_vi_permute."
+        )
     if importance is None:
         return "negate" if fit.importance_type == "none" else fit.importance_type
     return choice("importance", importance, ("anova", "negate", "permute"))
@@ -106,8 +112,8 @@ def orsf_vi(
 
     Parameters
     ----------
-    fit : forest
-        A fitted forest. It is left as it is.
+    fit : model
+        A fitted model. `rpart` and `gbm` have only `orsf_vi_permute`.
     group_factors : bool
         True gives one value for each term, and perturbs a factor whole. False lists the coded
         columns, and each level of an oblique forest's factors, which takes a pass a level.
@@ -138,8 +144,11 @@ def orsf_vi(
     >>> orsf_vi(fit, importance="permute").index[0]
     'bili'
     """
-    kind = ranking_kind(fit, importance)
     fit = for_call(fit, cause, n_thread, verbose_progress)
+    is_usual = importance is None and not fit.is_bagged
+    if is_usual or (importance == "permute" and not _scores_trees(fit)):
+        return orsf_vi_permute(fit, group_factors, oobag_fun, conf_level=conf_level)
+    kind = ranking_kind(fit, importance)
     check_function("oobag_fun", oobag_fun)
     measure = partial(_measure, kind, flag("group_factors", group_factors), oobag_fun)
     if conf_level is None:
@@ -248,8 +257,7 @@ def orsf_vi_permute(
     ['value', 'std_error', 'conf_low', 'conf_high']
     """
     fit = for_call(fit, cause, n_thread, verbose_progress)
-    scores_trees = fit.is_bagged and fit.kind.tree_score is not None
-    if scores_trees and new_data is None and metric is None and pred_horizon is None:
+    if _scores_trees(fit) and new_data is None and metric is None and pred_horizon is None:
         return orsf_vi(fit, group_factors, "permute", oobag_fun, conf_level=conf_level)
     if oobag_fun is not None:
         raise ValueError("oobag_fun scores a forest's trees; for the whole model, name a metric.")

@@ -11,8 +11,7 @@ from aorsf._base.model import Model, for_call
 from aorsf._base.predicting.readout import Readout, choose_readout
 from aorsf._base.predicting.tally import Sums
 from aorsf._core.jit import Floats
-from aorsf._core.tree.traverse import OUT_OF_BAG
-from aorsf._explain.dependence_tables import output_column, training_rows
+from aorsf._explain.dependence_tables import output_column, own_rows
 from aorsf._explain.grid import Population, Reduction, predict_on_grids
 from aorsf._explain.pred_spec import automatic_values, every_combination, find_variables
 from aorsf._runtime.arguments import check_memory, public
@@ -39,7 +38,7 @@ def _mean_and_link(fit: Model, population: Population, readout: Readout) -> Redu
     A forest flattens risks near 0 and 1, which would pass for an interaction, so there a row
     counts by its binomial variance.
     """
-    own = Sums(fit, population.x, readout, OUT_OF_BAG).add(fit.workers.quiet).values().T
+    own = Sums(fit, population.x, readout, population.selection).add(fit.workers.quiet).values().T
     if not (known := ~np.isnan(own[0])).any():
         raise ValueError("No row has a prediction from these trees. Grow more of them.")
     link, own = _LINKS.get(readout.pred_type), own[:, None, known]
@@ -80,8 +79,8 @@ def orsf_vint(
 
     Parameters
     ----------
-    fit : forest
-        A fitted forest.
+    fit : model
+        A fitted model. Only a forest's dependence is out of bag.
     predictors : list, optional
         The variables to pair; by default all.
     sep : str
@@ -106,7 +105,7 @@ def orsf_vint(
     ['sex..flipper_length_mm']
     """
     fit = for_call(fit, cause, n_thread, verbose_progress)
-    population, variables = training_rows(fit, OUT_OF_BAG), list(fit.design.variables)
+    population, variables = own_rows(fit), list(fit.design.variables)
     if predictors is not None:
         named = [predictors] if isinstance(predictors, str) else predictors
         variables = find_variables(fit, named, "predictors")

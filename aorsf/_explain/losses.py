@@ -70,7 +70,10 @@ def _read_sets(fit: Model, variables: Any) -> dict[Any, set[Any]]:
         return {one.name: {one.name} for one in find_variables(fit, names, "variables")}
     if not variables:
         raise ValueError("variables must name at least one predictor.")
-    return {label: set(_read_sets(fit, names or [])) for label, names in variables.items()}
+    return {
+        label: set(_read_sets(fit, [] if names is None else names))
+        for label, names in variables.items()
+    }
 
 
 def _forecast_without(

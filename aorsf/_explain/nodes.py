@@ -12,7 +12,7 @@ from aorsf._core.jit import Floats
 from aorsf._core.tree.trees import count_trees
 from aorsf._design.columns import level_names
 from aorsf._explain.rules import Rule, read_rule
-from aorsf._runtime.arguments import public, whole_number
+from aorsf._runtime.arguments import flag, public, whole_number
 
 
 class _Tree:
@@ -186,3 +186,24 @@ def tree(fit: Model, i: int = 0, pred_horizon: Any = None, *, cause: Any = None)
     table = table.take(np.flatnonzero(nodes.is_shown))
     table.attrs["prediction"] = label
     return table
+
+
+@public
+def treesize(fit: Model, terminal: bool = True) -> pd.Series:
+    """Count each tree's leaves.
+
+    Parameters
+    ----------
+    fit : model
+    terminal : bool
+        False counts all the nodes.
+
+    Examples
+    --------
+    >>> from aorsf import penguins, random_forest, treesize
+    >>> treesize(random_forest(penguins, "species ~ .", ntree=3, maxnodes=4, seed=1)).tolist()
+    [4, 4, 4]
+    """
+    trees = trees_of(fit)
+    counts = (trees.child == 0) | (not flag("terminal", terminal))
+    return pd.Series(np.add.reduceat(1 * counts, trees.first_node[:-1]), name="size")

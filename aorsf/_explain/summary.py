@@ -8,11 +8,10 @@ import pandas as pd
 from aorsf._base.forest import Forest
 from aorsf._base.model import for_call
 from aorsf._base.predicting.readout import AT_HORIZONS, Readout, choose_readout
-from aorsf._core.tree.traverse import OUT_OF_BAG
 from aorsf._design import level_position
-from aorsf._explain.dependence_tables import numeric_type, training_rows
+from aorsf._explain.dependence_tables import numeric_type, own_rows
 from aorsf._explain.grid import predict_on_grids, summarise
-from aorsf._explain.importance import column_importance, ranked, ranking_kind
+from aorsf._explain.importance import orsf_vi
 from aorsf._explain.pred_spec import automatic_values
 from aorsf._explain.summary_display import STATISTICS, Summary
 from aorsf._runtime.arguments import public, whole_number
@@ -22,8 +21,7 @@ def _variable_importance(fit: Forest, importance: str | None) -> dict[Any, float
     """A variable ranks with the best of its terms."""
     if importance == "none":
         return {variable.name: np.nan for variable in fit.design.variables}
-    kind = ranking_kind(fit, importance)
-    by_term = ranked(fit, column_importance(fit, kind, fit.oobag_fun), kind)
+    by_term = orsf_vi(fit, importance=importance)
     sources = {column.term: column.variables for column in fit.design.columns}
     best: dict[Any, float] = {}
     for term, value in by_term.items():
@@ -67,8 +65,8 @@ def orsf_summarize_uni(
 
     Parameters
     ----------
-    fit : forest
-        A fitted forest.
+    fit : model
+        A fitted model. Only a forest's predictions are out of bag.
     n_variables : int, optional
         How many variables; by default all.
     pred_horizon, pred_type, cause : optional
@@ -99,7 +97,7 @@ def orsf_summarize_uni(
      Predicted risk at time t = 1788 for top 1 predictors
     """
     fit = for_call(fit, cause, n_thread, verbose_progress)
-    population = training_rows(fit, OUT_OF_BAG)
+    population = own_rows(fit)
     readout, outputs = _single_readout(fit, pred_type, pred_horizon), _chosen_outputs(fit, class_)
     limit = None if n_variables is None else whole_number("n_variables", n_variables, 1)
     ranks = _variable_importance(fit, importance)

@@ -14,14 +14,16 @@ from typing import Any, cast
 import numpy as np
 
 from aorsf._runtime.machine import usable_memory
+from aorsf._runtime.spellings import argument_hint
 
 _PACKAGE = str(Path(__file__).parents[1]) + os.sep
+_CLOSE = 0.74  # One wrong letter in four.
 
 
 def nearest(name: object, choices: Iterable[object]) -> str:
     """Give " Did you mean ...?" for the closest choice, or nothing."""
     by_folded = {str(choice).casefold(): choice for choice in choices}
-    close = difflib.get_close_matches(str(name).casefold(), by_folded, n=1)
+    close = difflib.get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=_CLOSE)
     return f" Did you mean {by_folded[close[0]]!r}?" if close else ""
 
 
@@ -35,7 +37,8 @@ def listing(values: Iterable[Any], limit: int = 8) -> str:
 def check_names(given: Iterable[str], known: Collection[str], function: str) -> None:
     for name in given:
         if name not in known:
-            raise TypeError(f"{function}() has no argument {name!r}.{nearest(name, known)}")
+            hint = argument_hint(function, name, known) or nearest(name, known)
+            raise TypeError(f"{function}() has no argument {name!r}.{hint}")
 
 
 def public[Function: Callable[..., Any]](function: Function) -> Function:
@@ -62,6 +65,15 @@ def whole_number(name: str, value: Any, least: int, most: float = 2**31 - 1) -> 
         limits = f"from {least} to {most}" if float(value) > most else f"of at least {least}"
         raise ValueError(f"{name} must be a whole number {limits}, not {value!r}.")
     return int(value)  # type: ignore[call-overload]
+
+
+def is_share(value: Any) -> bool:
+    return isinstance(value, float | np.floating) and 0 < float(value) < 1
+
+
+def count_or_share(name: str, value: Any, total: int) -> int:
+    """A number between 0 and 1 is that share of the total, rounded up."""
+    return math.ceil(value * total - 1e-9) or 1 if is_share(value) else whole_number(name, value, 1)
 
 
 def number(

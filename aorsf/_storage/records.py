@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NoReturn
 
+from aorsf._base.model import Tuning
 from aorsf._base.profiles import Profile
 from aorsf._base.response import Response
 from aorsf._core.tree.trees import Trees
@@ -27,7 +28,7 @@ from aorsf._scoring.calibration import Calibration
 VERSION = 2
 Fields = dict[str, Any]
 MODEL_FIELDS = (
-    "design response index training na_action workers horizons trees in_bag profiles marks"
+    "design response index training na_action workers horizons trees in_bag profiles marks tuning"
 )
 FOREST_FIELDS = f"{MODEL_FIELDS} seeds importance_type oobag_fun column_shares column_importance"
 
@@ -83,6 +84,7 @@ SHARED = [
         "calibration",
     ),
     Record("calibration", Calibration, "slope intercepts limits centre"),
+    Record("tuning", Tuning, "table metric recalibrates candidates n_tree favours_first"),
     Record("workers", Workers, "n_thread verbose"),
     Record("profile", Profile, "grid bounds"),
     Record("missing_function", MissingFunction, "name"),

@@ -8,6 +8,7 @@ import numpy as np
 
 from aorsf._base.folds import usual_folds
 from aorsf._base.model import Model, training_of
+from aorsf._base.predicting.recognition import APPARENT, LEFT_OUT
 from aorsf._runtime.arguments import choice
 from aorsf._runtime.job import Job
 from aorsf._scoring.estimate import Estimate
@@ -62,8 +63,13 @@ class Bench:
                 parts = job.each(lambda mask, workers: refit_without(fit, mask, workers), masks)
             return cls(masks, parts, everyone, cohort, plan, True)
         held = HeldOut.of(fit) if new_data is None else held
+        if APPARENT in held.scored_on:
+            raise ValueError(
+                "new_data holds rows that this model was fitted to, on which even noise looks "
+                "important. Leave new_data out, to cross-validate, or pass new rows alone."
+            )
         kept = held.has_prediction
-        return cls([everyone], [held], kept, cohort.rows(kept), plan, new_data is None)
+        return cls([everyone], [held], kept, cohort.rows(kept), plan, LEFT_OUT in held.scored_on)
 
     @property
     def metric(self) -> str:

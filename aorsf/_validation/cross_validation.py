@@ -14,6 +14,7 @@ from aorsf._base.growing.executors import check_executor, results_from
 from aorsf._base.growing.growth import check_seed, sampling_units
 from aorsf._base.model import Model, training_of
 from aorsf._design import Training, prepare, warn_of_repeats
+from aorsf._design.data.labels import level_positions
 from aorsf._design.data.table import Table
 from aorsf._runtime.arguments import check_level, check_memory, choice, public, whole_number
 from aorsf._runtime.job import Job
@@ -52,6 +53,23 @@ class _Rows:
     cohort: Cohort
 
 
+def _check_same_values(training: Training, table: Table, rows: np.ndarray) -> None:
+    """Labels alone cannot tell, since a sort may have reset them."""
+    stored, design = training.source.restore(training.x), training.design
+    own = Table(stored if training.source.kept is None else stored[training.source.kept])
+    names = [name for name in design.parsed.all_names if name in table.positions]
+    found, held = (design.read(one, names) for one in (Table(table.frame.iloc[rows]), own))
+    for name in names:
+        given = found[name].values
+        if (levels := found[name].levels) and (known := held[name].levels):
+            given = found[name].look_up(level_positions(levels, known))
+        if ((given != held[name].values) & ~np.isnan(found[name].values)).any():
+            raise ValueError(
+                f"data has other values of {name!r} than the model was fitted to, in rows of the "
+                "same labels. Pass the data that it was fitted to."
+            )
+
+
 def _read_rows(lead: Model | None, data: Any, formula: Any, request: Request) -> _Rows:
     if lead is None:
         if data is None or formula is None:
@@ -71,6 +89,8 @@ def _read_rows(lead: Model | None, data: Any, formula: Any, request: Request) ->
         with blaming(getattr(lead, "family", None)):
             places_in(labels, source.index, "data")
         rows = labels.get_indexer(training.index)
+    if lead is not None:
+        _check_same_values(training, table, rows)
     cohort = with_columns(cohort_of(training), table, rows, request)
     return _Rows(training, table.frame.iloc[rows], cohort)
 

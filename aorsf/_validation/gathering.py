@@ -170,10 +170,11 @@ def gather(models: Mapping[Any, Any], data: Any, request: Request) -> Trial:
     elif (table := Table(data, "new_data" if ALONE in models else "data")).frame.empty:
         raise ValueError(f"{table.argument} has no rows.")
     plain = {}
+    has_events = lead.kind.has_events if lead else "Surv" in str(request.outcome)
     for name, model in models.items():
         with blaming(name):
             if not outsiders.is_model(model):
-                plain[name] = outsiders.read_plain(model, table)
+                plain[name] = outsiders.read_plain(model, table, has_events)
     frame = table.frame
     if data is not None:
         usable = _usable_rows(table, ours, plain, request)

@@ -1,7 +1,7 @@
 """Predictions from other packages' models, and plain ones, on the terms of the scored rows."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,13 @@ from aorsf._scoring.forecast import Forecast, Plan
 from aorsf._validation.cohort import Cohort
 
 _ROWS_AT_ONCE = 2000  # A step function holds a value for every training time.
+# Turn our own other kinds of prediction into risks, or else into scores that lie outside 0 to 1.
+_AS_RISKS: dict[Any, Callable[[pd.DataFrame], pd.DataFrame]] = {
+    "surv": lambda shares: 1 - shares,
+    "chf": lambda hazards: 1 - np.exp(-hazards),
+    **dict.fromkeys(("time", "median"), lambda times: -1 - times),
+    **dict.fromkeys(("mort", "risk_sum"), lambda sums: 2 + sums),
+}
 
 
 def is_model(model: Any) -> bool:
@@ -48,12 +55,12 @@ def aligned(given: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
     )
 
 
-def read_plain(given: Any, table: Table) -> pd.DataFrame:
+def read_plain(given: Any, table: Table, has_events: bool) -> pd.DataFrame:
     """Give a row of numbers for each of the table's, from a column's name or from predictions."""
     index = table.frame.index
     if isinstance(given, str):
         table.require([given])
-        given = pd.Series(table.array(given), index, name=given)
+        given = pd.Series(table.array(given), index, name=None if given in _AS_RISKS else given)
     if isinstance(given, pd.Series):
         given = given.to_frame().set_axis([None], axis=1).rename_axis(columns=given.name)
     if not isinstance(given, pd.DataFrame):
@@ -70,7 +77,8 @@ def read_plain(given: Any, table: Table) -> pd.DataFrame:
     name = "predictions"
     values = [as_numeric(read_array(one.array, name), name).values for _, one in given.items()]
     numbers = pd.DataFrame(np.column_stack(values), index, given.columns)
-    return 1 - numbers if given.columns.name == "surv" else numbers
+    as_risk = _AS_RISKS.get(given.columns.name) if has_events else None
+    return numbers if as_risk is None else as_risk(numbers)
 
 
 def _is_labelled(columns: pd.Index) -> bool:

@@ -4,6 +4,7 @@ Each function takes an optional `ax` and returns the matplotlib axes that it dre
 array of them where there are several panels.
 """
 
+from aorsf._explain.proximities import mds_plot
 from aorsf._models.boosting.rounds import draw_losses as gbm_perf
 from aorsf._models.cart.plots import cp
 from aorsf._models.causal.plots import toc
@@ -29,6 +30,7 @@ __all__ = [
     "ice",
     "importance",
     "interactions",
+    "mds_plot",
     "oob_history",
     "pd",
     "plot_int",

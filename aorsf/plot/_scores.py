@@ -23,7 +23,7 @@ _KINDS = {
 
 def _own_importance(fit: Any) -> Any:
     trees_of(fit)
-    if hasattr(fit, "summary"):
+    if hasattr(fit, "gbm_perf"):
         return fit.summary()
     if hasattr(fit, "variable_importance"):
         return fit.variable_importance

@@ -35,6 +35,11 @@ def test_restricted_means_and_medians_are_those_of_the_curve(name):
     medians = np.where(is_down.any(axis=1), times[is_down.argmax(axis=1)], np.nan)
     assert_array_equal(fit.predict(data, pred_type="median"), medians)
     assert np.isfinite(medians).any()
+    if name == "orsf":
+        assert (
+            fit.predict(data, pred_type="time", pred_horizon=5, conf_level=0.99).conf_high.max()
+            == 5
+        )
 
 
 @UNSPLIT

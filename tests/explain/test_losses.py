@@ -72,3 +72,9 @@ def test_errors_name_the_cause():
     for message, options in cases.items():
         with pytest.raises(ValueError, match=message):
             fit.orsf_vi_drop(**options)
+
+
+def test_training_rows_cannot_pass_for_new_ones():
+    data = simulate("regression", 100)
+    with pytest.raises(ValueError, match="even noise looks important"):
+        gbm(data, "y ~ .", seed=1).orsf_vi_permute(new_data=data)

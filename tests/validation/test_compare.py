@@ -207,3 +207,11 @@ def test_errors_name_the_model_and_the_cause():
     data, _ = two_causes(200)
     with pytest.raises(ValueError, match="overstates"):
         compare([orsf(data, COMPETING, n_tree=5), cox], data)
+
+
+def test_a_predicted_time_ranks_the_other_way_from_a_risk():
+    fit, _, test = fitted("survival")
+    times = fit.predict(test, pred_type="time", pred_horizon=30)
+    scores = compare({"time": times}, test, SURV, pred_horizon=30).scores
+    assert scores.metric.tolist() == ["harrell_c", "uno_c", "auc"]
+    assert (scores.value > 0.7).all()

@@ -151,3 +151,11 @@ def test_errors_name_the_cause():
             cross_validate(models, **arguments)
     with pytest.raises(TypeError, match="cannot be refitted"):
         cross_validate({"fit": fit, "guess": data.x0})
+
+
+def test_data_that_was_sorted_under_the_same_labels_is_refused():
+    data = simulate("regression", 100)
+    models = [orsf(data, "y ~ .", **SMALL), LinearRegression()]
+    assert len(cross_validate(models, data[::-1], **QUICK).contrasts)
+    with pytest.raises(ValueError, match="other values of"):
+        cross_validate(models, data.sort_values("x0", ignore_index=True))

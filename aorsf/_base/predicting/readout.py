@@ -74,6 +74,11 @@ class Readout:
             return curves.read_curve if self.pred_type in AT_HORIZONS else curves.read_curve_area
         return self.response.kind.readers[self.pred_type]
 
+    @property
+    def ceilings(self) -> Floats:
+        """What each column cannot pass, where that is not 1."""
+        return self.by_column(self._ends) if self.pred_type == "time" else np.array([np.inf])
+
     def _curve_fields(self) -> dict[str, Any]:
         response, times = self.response, self.response.event_times
         quantity = curves.ANY_EVENT

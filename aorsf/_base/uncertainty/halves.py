@@ -53,13 +53,13 @@ class Spread(NamedTuple):
     scaled_error: Floats  # On the scale.
     scale: Scale
 
-    def columns(self, values: Floats, conf_level: float) -> dict[str, Floats]:
+    def columns(self, values: Floats, conf_level: float, most: Any = np.inf) -> dict[str, Floats]:
         margin = stdtrit(_N_HALVINGS, (1 + conf_level) / 2) * self.scaled_error
         low, high = (self.scale.back(self.scale.onto(values) + m) for m in (-margin, margin))
         return {
             "std_error": self.std_error,
             "conf_low": np.minimum(low, values),
-            "conf_high": np.maximum(high, values),
+            "conf_high": np.maximum(np.minimum(high, most), values),
         }
 
 

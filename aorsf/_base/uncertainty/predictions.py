@@ -42,7 +42,7 @@ def _confidence(
         return query.for_part(mask).answer(part, readout_like(readout, part))
 
     spread = sampling_spread(fit, predict, scale_of(readout.pred_type), _gauge(fit))
-    return spread.columns(values, level)
+    return spread.columns(values, level, readout.ceilings)
 
 
 def _confidence_of_medians(

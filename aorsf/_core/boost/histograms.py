@@ -106,6 +106,9 @@ def _scan_column(node: BinnedNode, histogram: Floats, column: int) -> float:
         lost, lost_weight = histogram[2 * absent + _SUM], histogram[2 * absent + _WEIGHT]
         baseline = (summed + lost) ** 2 / (weight + lost_weight) - lost * lost / lost_weight
     gains_from_sums(axis, weight, summed, baseline)
+    for k in range(scan.count * (node.bins.direction[column] != 0)):
+        rise = summed * axis.left_weight[k] - axis.left_squares[k] * weight
+        scan.gain[k] = scan.gain[k] if rise * node.bins.direction[column] > 0 else -math.inf
     return best_gain(scan, axis.leaf_min_rows)
 
 

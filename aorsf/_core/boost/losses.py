@@ -102,6 +102,7 @@ def fit_newton_leaves(boost: Boost) -> None:
     for reached in range(boost.n_reached):
         residual, curvature = _bagged_sums(boost, residuals, curvatures, reached)
         step = residual / curvature if curvature > 0 else 0.0
+        step = min(max(step, -boost.longest_step), boost.longest_step)
         boost.step[reached_leaf(boost.train, reached)[0]] = step
 
 

@@ -1,5 +1,7 @@
 """Gradient boosting (Friedman 2001): each round grows a tree on the residuals of the last."""
 
+import math
+
 from aorsf._core.boost.state import Boost, RowScores
 from aorsf._core.jit import Ints, inlined, kernel, rest, run
 from aorsf._core.tree.grow import plant
@@ -31,6 +33,28 @@ def _count_bagged(boost: Boost, n_nodes: int) -> None:
         boost.n_bagged[number], boost.bagged_weight[number] = n_bagged, weight
 
 
+@kernel
+def keep_order(boost: Boost) -> None:
+    """From the root down, part a monotone split's two branches midway between their steps."""
+    batch, step, least, most = boost.node.batch, boost.step, boost.least, boost.most
+    out, tree = batch.out, batch.tree - 1
+    least[0], most[0], root = -math.inf, math.inf, out.first_node[tree]
+    for number in range(batch.n_nodes - root):
+        step[number], left = (
+            min(max(step[number], least[number]), most[number]),
+            out.child[root + number],
+        )
+        if left > 0:
+            sign = boost.node.bins.direction[
+                out.key[out.first_entry[tree] + out.start[root + number]]
+            ]
+            middle = min(max(0.5 * (step[left] + step[left + 1]), least[number]), most[number])
+            for child in range(left, left + 3):
+                least[child], most[child] = least[number], most[number]
+            if sign != 0:
+                most[left + (sign < 0)] = least[left + (sign > 0)] = middle
+
+
 @inlined
 def _store_steps(boost: Boost, tree: int, n_nodes: int) -> None:
     """From the leaves up; a missing child with too few rows takes its siblings' mean."""
@@ -46,6 +70,7 @@ def _store_steps(boost: Boost, tree: int, n_nodes: int) -> None:
             weight[number] += weight[left + 2]
             step[number] = (summed + weight[left + 2] * step[left + 2]) / weight[number]
             boost.n_bagged[number] = boost.node.sample.n_rows
+    run(boost.keep_order, boost)
     for number in range(n_nodes):
         out.size[root + number] = weight[number]
         step[number] *= boost.shrinkage

@@ -21,6 +21,7 @@ class Bins(Struct):
     histograms: Floats  # Nodes x bins x (weighted residual, weight); if weighted, then (0, rows).
     best_gain: Floats
     best_column: Ints
+    direction: Ints  # By column: 1 if the score may only rise with it, -1 only fall, else 0.
 
 
 class BinnedNode(AxisNode):
@@ -48,6 +49,7 @@ class Boost(Struct):
     evaluate: Step  # Bring `rows` up to date with their scores; give their mean loss.
     start_round: Step  # Once the bag is drawn.
     fit_leaves: Step  # Set `step` for each of the leaves that the training rows reached.
+    keep_order: Step  # Bound the steps of monotone columns' branches.
     measure_gain: Step  # Give the round's drop in out-of-bag loss.
     train: RowScores
     held_out: RowScores
@@ -57,6 +59,7 @@ class Boost(Struct):
     alpha: float
     highest_score: float  # Poisson only.
     shrinkage: float
+    longest_step: float
     n_outputs: int
     round: int
     stop_round: int
@@ -68,6 +71,8 @@ class Boost(Struct):
     output: int
     n_reached: int
     step: Floats
+    least: Floats
+    most: Floats
     n_bagged: Ints
     bagged_weight: Floats
     column_of: Ints

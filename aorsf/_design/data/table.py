@@ -63,6 +63,11 @@ def join_outcome(x: Any, y: Any) -> tuple[pd.DataFrame, str]:
         else as_frame(x, "x")
     )
     y = _from_polars(y) if _is_polars(y, "Series") else y
+    if names := getattr(getattr(y, "dtype", None), "names", None):  # As scikit-survival has it.
+        y = pd.DataFrame(
+            {name: y[name] for name in sorted(names, key=lambda n: y[n].dtype == bool)}
+        )
+        y = y.set_axis(frame.index if len(y) == len(frame) else y.index)
     outcome = as_frame(y, "y") if np.ndim(y) == 2 and not isinstance(y, list) else pd.DataFrame(y)
     joined = with_outcome(frame, [values.array for _, values in outcome.items()])
     is_labelled = isinstance(x, pd.DataFrame | pd.Series) and hasattr(y, "iloc")

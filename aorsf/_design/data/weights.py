@@ -59,6 +59,29 @@ def read_weights(weights: Any, table: Table) -> np.ndarray:
     return values
 
 
+def read_subset(subset: Any, table: Table) -> np.ndarray:
+    """Mark the rows to fit, from True or False for each, or from their positions."""
+    n_rows = len(table.frame)
+    if not isinstance(subset, str) and pd.Series(subset).dtype.kind in "iu":
+        places, mask = np.asarray(subset), np.zeros(n_rows, bool)
+        is_numbered = is_default_index(table.frame.index, n_rows)
+        if isinstance(subset, pd.Index | pd.Series) and not is_numbered:
+            raise ValueError("subset could be labels or positions; pass data.index.isin(labels).")
+        if not (0 <= places.min() <= places.max() < n_rows and len({*places}) == len(places)):
+            raise ValueError(
+                f"subset must be True or False for each row, or distinct positions from 0 to "
+                f"{n_rows - 1:,}."
+            )
+        mask[places] = True
+        return mask
+    if isinstance(subset, str) and subset not in table.positions:
+        raise ValueError(f"subset={subset!r} is not a column. Pass data.eval({subset!r}).")
+    chosen = read_array(pd.Series(column_or_array("subset", subset, table)).array, "subset")
+    if chosen.kind != "logical" or not (chosen.values == 1).any():
+        raise ValueError("subset must be True or False for each row, and True for some.")
+    return chosen.values == 1
+
+
 def _align(argument: str, weights: pd.Series, index: pd.Index) -> pd.Series:
     if weights.index.equals(index):
         return weights

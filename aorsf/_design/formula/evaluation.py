@@ -15,6 +15,7 @@ from aorsf._design.formula.functions import (
     STATEFUL,
     SUMMARIES,
     State,
+    check_reference,
 )
 from aorsf._design.formula.syntax import Expression, deparse, names_in, quote
 
@@ -62,7 +63,7 @@ def _on_known_rows(
         return result
     values = np.full((len(known), *result.values.shape[1:]), np.nan)
     values[known] = result.values
-    return Vector(values)
+    return result._replace(values=values)
 
 
 def _value_at(vector: Vector, row: int) -> Any:
@@ -112,14 +113,17 @@ def _compute(
     args = [_compute(arg, vectors, states) for arg in node.args]
     keywords = {keyword: _compute(value, vectors, states) for keyword, value in node.keywords}
     if any(arg.values.ndim > 1 for arg in (*args, *keywords.values())):
-        raise ValueError("poly() and bs() cannot be used inside another function")
+        raise ValueError("poly(), bs() and ns() cannot be used inside another function")
     if node.kind == "operator":
         return OPERATORS[node.value, len(args)](*args)
     if node.value in STATEFUL:
         state = states.setdefault(deparse(node), {})
         bound = inspect.signature(STATEFUL[node.value]).bind(state, *args, **keywords).arguments
+        bound |= bound.pop("options", {})
         return _on_known_rows(node, lacks_input=_lacks_input(node, vectors), **bound)
     result = FUNCTIONS[node.value](*args, **keywords)
+    if node.value == "relevel" and deparse(node) not in states:
+        check_reference(result, keywords.get("ref") or args[1])
     if node.value in FACTOR_MAKERS:  # codes must not depend on which values a batch holds
         levels = tuple(states.setdefault(deparse(node), {"levels": list(result.levels)})["levels"])
         if not is_whole:  # The design matches a whole term's levels, and allows the declared ones.

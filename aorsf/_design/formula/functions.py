@@ -7,12 +7,15 @@ from typing import Any
 
 import numpy as np
 lazy from formulaic.transforms import basis_spline, poly
+lazy from formulaic.transforms import scale as standardise
 
 from aorsf._design.data.labels import level_positions
 from aorsf._design.data.vector import Vector, as_factor, drop_unused_levels, used_levels
+from aorsf._design.formula.bases import break_points, intervals, natural_basis
 from aorsf._design.formula.syntax import Expression, deparse, walk
 from aorsf._design.limits import MOST_DEGREE, MOST_SPLINE_COLUMNS, check_limit, check_matrix
 from aorsf._runtime.arguments import listing, nearest
+from aorsf._runtime.spellings import TERMS
 
 # What a function learned from the training rows, as numbers and lists.
 State = dict[str, Any]
@@ -120,6 +123,22 @@ def _new_factor(x: Vector, levels: Vector | None = None, ordered: Vector | None 
     return _factor(drop_unused_levels(x), levels, ordered)
 
 
+def _relevel(x: Vector, ref: Vector) -> Vector:
+    factor = as_factor(x)
+    if factor.ordered:
+        raise ValueError("an ordered factor keeps its order")
+    levels = factor.levels or ()
+    first = levels[int(place)] if (place := _positions_in(ref, levels).item()) >= 0 else None
+    # New rows need not hold the reference level; the design has it.
+    ordered = levels if first is None else (first, *(one for one in levels if one != first))
+    return factor._replace(values=_positions_in(factor, ordered), levels=ordered)
+
+
+def check_reference(factor: Vector, ref: Vector) -> None:
+    if np.isnan(_positions_in(ref, factor.levels or ())).any():
+        raise ValueError(f"ref must be one of the levels {listing(factor.levels or ())}")
+
+
 def _as_numeric(x: Vector) -> Vector:
     if x.kind == "text":
         raise ValueError("convert text with pd.to_numeric first")
@@ -163,10 +182,8 @@ def _learn(transform: Callable, state: State, x: Vector, **settings: Any) -> Any
 def _scale(
     state: State, x: Vector, center: Vector | None = None, scale: Vector | None = None
 ) -> Vector:
-    from formulaic.transforms import scale as transform
-
     settings = {"center": _setting(center, True), "scale": _setting(scale, True)}
-    return Vector(np.asarray(_learn(transform, state, x, **settings)))
+    return Vector(np.asarray(_learn(standardise, state, x, **settings)))
 
 
 def _check_basis(x: Vector, degree: float, n_columns: float) -> None:
@@ -200,11 +217,78 @@ def _b_spline(
     return Vector(np.column_stack(list(_learn(basis_spline, state, x, **settings).values())))
 
 
+def _natural_spline(
+    state: State,
+    x: Vector,
+    df: Vector | None = None,
+    knots: Vector | None = None,
+    **options: Vector,
+) -> Vector:
+    values, (ends,) = _numbers(x), _dotted(options, "Boundary.knots")
+    if not state:
+        count = _setting(df, 1)
+        _check_basis(x, 3, count)
+        low, high = (values.min(), values.max()) if ends is None else np.sort(_numbers(ends))
+        inside, shares = (
+            values[(low <= values) & (values <= high)],
+            np.linspace(0, 1, int(count) + 1),
+        )
+        inner = np.quantile(inside, shares[1:-1]) if knots is None else np.sort(_numbers(knots))
+        if not (np.diff([low, *inner, high]) > 0).all():
+            raise ValueError("the knots must be distinct, and inside the range; lower df")
+        state.update(knots=inner.tolist(), lowest=float(low), highest=float(high))
+    return Vector(natural_basis(values, state["knots"], state["lowest"], state["highest"]))
+
+
+def _dotted(options: dict[str, Vector], *names: str) -> list[Vector | None]:
+    """Read the arguments whose names Python cannot spell."""
+    if unknown := [name for name in options if name not in names]:
+        raise ValueError(f"it has no argument {unknown[0]!r}")
+    return [options.get(name) for name in names]
+
+
+def _cut(
+    state: State,
+    x: Vector,
+    breaks: Vector,
+    labels: Vector | None = None,
+    right: Vector | None = None,
+    **options: Vector,
+) -> Vector:
+    lowest, ordered = (
+        _setting(one, False) for one in _dotted(options, "include.lowest", "ordered_result")
+    )
+    if not state:
+        state["knots"] = break_points(_numbers(x), _numbers(breaks)).tolist()
+    codes, names = intervals(_numbers(x), np.array(state["knots"]), _setting(right, True), lowest)
+    if labels is not None and labels.kind == "logical":
+        return Vector(codes + 1, "integer")
+    if labels is not None:
+        given = as_factor(labels)
+        chosen = tuple((given.levels or ())[int(code)] for code in given.values)
+        if len({*chosen}) != len(names) or len(chosen) != len(names):
+            raise ValueError(f"labels must give {len(names)} distinct names")
+        names = chosen
+    return Vector(codes, "factor", names, ordered)
+
+
 _SAME_IN_NUMPY = "sqrt exp expm1 log2 log10 log1p abs sign floor trunc sin cos tan sinh cosh tanh"
-FACTOR_MAKERS = ("factor", "as.factor", "C", "ordered", "as.ordered")
+FACTOR_MAKERS = ("factor", "as.factor", "C", "ordered", "as.ordered", "relevel")
 SELECTORS = ("ifelse", "where", "&", "|", "is.na")  # Each can do without one of its arguments.
 COARSENERS = (
-    *("round", "floor", "ceiling", "ceil", "trunc", "as.integer", "sign", "is.na", "%/%", "%%"),
+    *(
+        "round",
+        "floor",
+        "ceiling",
+        "ceil",
+        "trunc",
+        "as.integer",
+        "sign",
+        "cut",
+        "is.na",
+        "%/%",
+        "%%",
+    ),
     *("==", "!=", "<", "<=", ">", ">=", "%in%", "&", "|", "!"),
 )
 FUNCTIONS: dict[str, Callable] = {
@@ -218,6 +302,7 @@ FUNCTIONS: dict[str, Callable] = {
     **dict.fromkeys(["as.factor", "C"], _factor),
     "ordered": lambda x, levels=None: _new_factor(x, levels)._replace(ordered=True),
     "as.ordered": lambda x, levels=None: _factor(x, levels)._replace(ordered=True),
+    "relevel": _relevel,
     "as.numeric": _as_numeric,
     "as.integer": lambda x: Vector(np.trunc(_as_numeric(x).values), "integer"),
     "is.na": lambda x: Vector(np.isnan(x.values) * 1.0, "logical"),
@@ -232,6 +317,7 @@ SUMMARIES: dict[str, Callable] = {
     "sd": partial(_summary, partial(np.std, ddof=1)),
 }
 STATEFUL: dict[str, Callable] = {**SUMMARIES, "scale": _scale, "poly": _poly, "bs": _b_spline}
+STATEFUL |= {"ns": _natural_spline, "cut": _cut}
 OPERATORS: dict[tuple[str, int], Callable] = {
     ("(", 1): lambda x: x,
     ("+", 1): _unary(np.positive),
@@ -276,13 +362,10 @@ def _reads_column(node: Expression) -> bool:
 
 def _check_call(node: Expression) -> None:
     function = FUNCTIONS.get(node.value) or STATEFUL.get(node.value)
-    if node.value == "cluster":
-        raise ValueError(f"In place of {deparse(node)}, name the subjects' column in groups=.")
     if function is None:
-        raise ValueError(
-            f"A formula cannot call {node.value}(); compute it as a column of the data instead."
-            f"{nearest(node.value, [*FUNCTIONS, *STATEFUL, 'Surv'])}"
-        )
+        close = nearest(node.value, [*FUNCTIONS, *STATEFUL, "Surv"])
+        hint = TERMS.get(node.value) or f"Compute it as a column of the data instead.{close}"
+        raise ValueError(f"A formula cannot call {node.value}(). {hint}")
     if node.value == "c" and _reads_column(node):
         raise ValueError(f"{deparse(node)} must hold constants only; put text in quotes.")
     state = [None] if node.value in STATEFUL else []

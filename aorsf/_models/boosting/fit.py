@@ -2,13 +2,10 @@
 
 from typing import Any
 
-from aorsf._base.growing.growth import check_seed
-from aorsf._base.growing.unsplit import warn_if_unsplit
-from aorsf._design import prepare, read_inputs, warn_of_repeats
-from aorsf._models.boosting.distributions import FAMILIES, read_distribution, settle_distribution
+from aorsf._design import prepare, read_inputs
+from aorsf._models.boosting.distributions import FAMILIES, read_distribution
 from aorsf._models.boosting.model import GradientBoosting
-from aorsf._models.boosting.run import BoostSettings
-from aorsf._runtime.arguments import number, public, whole_number
+from aorsf._runtime.arguments import public
 from aorsf._runtime.threads import Workers
 
 
@@ -21,6 +18,8 @@ def gbm(
     y: Any = None,
     distribution: Any = None,
     weights: Any = None,
+    groups: Any = None,
+    var_monotone: Any = None,
     n_trees: int = 100,
     interaction_depth: int = 1,
     n_minobsinnode: int = 10,
@@ -53,6 +52,10 @@ def gbm(
         By default the outcome decides between gaussian, bernoulli, multinomial and coxph.
     weights : array, Series or str, optional
         Case weights, or their column.
+    groups : array, Series or str, optional
+        Each row's subject, or that column. Bags and folds then keep a subject's rows together.
+    var_monotone : dict or list, optional
+        For each predictor: 1 if the score may only rise with it, -1 if only fall, or 0.
     n_trees : int
         The number of rounds.
     interaction_depth : int
@@ -88,30 +91,27 @@ def gbm(
     >>> fit.predict(pbc_orsf, pred_horizon=[365, 1825]).shape
     (276, 2)
     """
-    name, alpha = read_distribution(distribution)
+    name, _ = read_distribution(distribution)
     workers = Workers().overridden(n_thread, verbose_progress)
-    n_folds = whole_number("cv_folds", cv_folds, 0)
     training = prepare(
         *read_inputs(data, formula, x, y),
         weights=weights,
+        groups=groups,
         na_action=na_action,
         tree_type=None if name is None else FAMILIES[name].tree_type,
         style=GradientBoosting.style,
     )
-    settings = BoostSettings(
-        distribution=settle_distribution(name, training.outcome),
-        alpha=alpha,
-        n_trees=whole_number("n_trees", n_trees, 1),
-        interaction_depth=whole_number("interaction_depth", interaction_depth, 1),
-        n_minobsinnode=whole_number("n_minobsinnode", n_minobsinnode, 1),
-        shrinkage=number("shrinkage", shrinkage, 0, above=True),
-        bag_fraction=number("bag_fraction", bag_fraction, 0, 1, above=True),
-        train_fraction=number("train_fraction", train_fraction, 0, 1, above=True),
-        cv_folds=n_folds if n_folds > 1 else 0,
-        seed=check_seed("seed", seed),
+    return GradientBoosting.finished(
+        training,
+        workers,
+        distribution=distribution,
+        var_monotone=var_monotone,
+        n_trees=n_trees,
+        interaction_depth=interaction_depth,
+        n_minobsinnode=n_minobsinnode,
+        shrinkage=shrinkage,
+        bag_fraction=bag_fraction,
+        train_fraction=train_fraction,
+        cv_folds=cv_folds,
+        seed=seed,
     )
-    fit = GradientBoosting.grow(training, settings, workers)
-    if fit.is_validated:
-        warn_of_repeats(training, takes_groups=False)
-    warn_if_unsplit(fit.with_all_trees(), fit.settings.obstacles)
-    return fit

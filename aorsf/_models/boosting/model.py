@@ -1,5 +1,6 @@
 """A boosted model: its state, and its predictors' influence."""
 
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -8,57 +9,38 @@ import pandas as pd
 
 from aorsf._base.folds import some_rows
 from aorsf._base.growing.axis import gain_by_column
-from aorsf._base.model import Model, require_family, training_of, trees_of
+from aorsf._base.growing.unsplit import warn_if_unsplit
+from aorsf._base.model import Model, training_of, trees_of
 from aorsf._base.predicting.links import LINK_TYPES, Link
 from aorsf._base.predicting.readout import choose_readout
 from aorsf._base.predicting.tally import Sums
 from aorsf._core.jit import Floats
 from aorsf._core.tree.traverse import ALL_ROWS
 from aorsf._core.tree.trees import Trees, count_trees, first_trees
-from aorsf._design import Survival
+from aorsf._design import Survival, warn_of_repeats
 from aorsf._design.training import Style, Training
-from aorsf._models.boosting import display, stored
+from aorsf._models.boosting import display, more, stored
 from aorsf._models.boosting.growing import fit_boosted
 from aorsf._models.boosting.rounds import gbm_perf
-from aorsf._models.boosting.run import DIVERGED, BoostSettings
+from aorsf._models.boosting.run import DIVERGED
+from aorsf._models.boosting.settings import BoostSettings, settle
 from aorsf._models.verbs import Verbs
 from aorsf._runtime.arguments import (
+    check_names,
     flag,
-    public,
     whole_number,
 )
 from aorsf._runtime.threads import Workers
+from aorsf._validation.tuning import retuned
 
 _LARGEST_LOG_RISK = 300.0  # The Cox kernel clips scores here, so a larger one was not fitted.
 
 
-@public
-def summary(
-    fit: GradientBoosting, n_trees: int | None = None, normalize: bool = True
+def relative_influence(
+    fit: GradientBoosting, n_trees: int | None = None, normalize: bool = True, **others: Any
 ) -> pd.DataFrame:
-    """Give each predictor's relative influence: the summed gains of its splits.
-
-    Parameters
-    ----------
-    fit : GradientBoosting
-        A fitted model.
-    n_trees : int, optional
-        How many rounds to count; by default all.
-    normalize : bool
-        Whether to scale the total to 100.
-
-    Returns
-    -------
-    DataFrame
-        ``var`` and ``rel_inf``, largest first, indexed by the predictor.
-
-    Examples
-    --------
-    >>> from aorsf import gbm, penguins
-    >>> gbm(penguins, "body_mass_g ~ .", seed=1).summary().index[0]
-    'flipper_length_mm'
-    """
-    require_family(fit, "gbm", "a model")
+    """Sum the gains of each predictor's splits."""
+    check_names(others, ("n_trees", "normalize"), "summary")
     count = fit.n_trees if n_trees is None else whole_number("n_trees", n_trees, 1, fit.n_trees)
     trees = first_trees(fit.all_trees, count * len(fit.scale.start))
     gains = gain_by_column(trees, len(fit.design.columns))
@@ -80,15 +62,20 @@ class GradientBoosting(Model, Verbs):
         The mean loss of the training, held-out and cross-validated rows, by number of trees.
     oobag_improve : Series or None
         Each round's drop in the mean loss of the rows that it left out.
+    cv_fitted : Series, DataFrame or None
+        Each training row's score from the fold that held it out, at the best cross-validated round.
     """
 
     family: ClassVar[str] = "gbm"
     style: ClassVar[Style] = Style(is_linear=False, routes_missing=True, takes_offset=True)
     attributes: ClassVar[str] = (
         "train_error valid_error cv_error oobag_improve n_trees best_n_trees distribution init_f "
-        "scored_class seed"
+        "scored_class seed cv_fitted tuning"
     )
     cuts_are_strict: ClassVar[bool] = True
+    searchable: ClassVar[tuple[str, ...]] = (
+        *("n_trees", "interaction_depth", "n_minobsinnode", "shrinkage", "bag_fraction"),
+    )
     r_types: ClassVar[dict[str, tuple[str, ...]]] = {name: (name,) for name in LINK_TYPES}
 
     settings: BoostSettings
@@ -98,15 +85,54 @@ class GradientBoosting(Model, Verbs):
     valid_error: pd.Series | None
     cv_error: pd.Series | None
     oobag_improve: pd.Series | None
+    cv_fitted: pd.Series | pd.DataFrame | None = None
 
     @classmethod
-    def grow(cls, training: Training, settings: BoostSettings, workers: Workers) -> Self:
+    def grown_from(cls, training: Training, settings: BoostSettings, workers: Workers) -> Self:
         """Run the rounds, and keep to the best number of them if any rows were held out."""
         fit = cls(**fit_boosted(training, settings, workers))
         return fit.with_n_trees(gbm_perf(fit, plot_it=False) if fit.is_validated else fit.n_trees)
 
+    @classmethod
+    def finished(cls, training: Training, workers: Workers, **arguments: Any) -> Self:
+        """Give what the user gets, with any warnings."""
+        fit = cls.grown_from(training, settle(training, **arguments), workers)
+        if fit.is_validated:
+            warn_of_repeats(training)
+        warn_if_unsplit(fit.with_all_trees(), fit.settings.obstacles)
+        return fit
+
+    def arguments(self) -> dict[str, Any]:
+        given = dict(vars(self.settings))
+        alpha, _ = given.pop("alpha"), given.pop("longest_step")
+        if self.distribution == "quantile":
+            given["distribution"] = {"name": "quantile", "alpha": alpha}
+        return given
+
+    def fitted_to(
+        self, training: Training, changes: dict[str, Any], executor: Executor | None
+    ) -> Self:
+        if executor is not None:
+            raise ValueError("Each round of boosting needs the last, so gbm takes no executor.")
+        given = self.arguments()
+        given["var_monotone"] = self.settings.for_design(training.design).var_monotone
+        if training.design.parsed.outcome_text != self.design.parsed.outcome_text:
+            given["distribution"] = None
+        return self.finished(training, self.workers, **given | changes)
+
+    def with_settings(self, changes: dict[str, Any]) -> Self:
+        return replace(self, settings=replace(self.settings, **changes))
+
+    def usual_grid(self) -> dict[str, list[Any]]:
+        rate = self.settings.shrinkage
+        return {"interaction_depth": [1, 2, 4], "shrinkage": [rate / 3, rate, min(2 * rate, 1.0)]}
+
     def refit(self, training: Training, rows: np.ndarray, workers: Workers) -> Self:
-        return self.grow(some_rows(training, rows), self.settings, workers)
+        settings = retuned(self, training, rows, workers).settings.for_design(training.design)
+        return self.grown_from(some_rows(training, rows), settings, workers)
+
+    def without_rows(self) -> Self:
+        return replace(super().without_rows(), cv_fitted=None)
 
     @property
     def is_validated(self) -> bool:
@@ -164,7 +190,9 @@ class GradientBoosting(Model, Verbs):
         return self.settings.seed
 
     gbm_perf = gbm_perf
-    summary = summary
+    gbm_more = more.gbm_more
+    interact_gbm = more.interact_gbm
+    _summarise = relative_influence
     records: ClassVar[Any] = classmethod(stored.records)
     check_loaded = stored.check
     __repr__ = display.as_text

@@ -1,15 +1,14 @@
 """One run of boosting, on some rows, with others held out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from aorsf._base.growing.axis import count_levels, new_axis
-from aorsf._base.growing.growth import UNLIMITED, new_bagging, seed_each_tree
+from aorsf._base.growing.growth import UNLIMITED, new_bagging, sampling_units, seed_each_tree
 from aorsf._core.boost import histograms
 from aorsf._core.boost.losses import POISSON_LIMIT
-from aorsf._core.boost.rounds import run_rounds
+from aorsf._core.boost.rounds import keep_order, run_rounds
 from aorsf._core.boost.state import BinnedNode, Boost, RowScores
 from aorsf._core.jit import LANES, Floats, Ints
 from aorsf._core.oblique.state import Oblique, ObliqueNode, ObliqueRecipe, add_regression
@@ -22,9 +21,10 @@ from aorsf._core.tree.traverse import ALL_ROWS
 from aorsf._core.tree.trees import ENTRY_FIELDS, NODE_FIELDS, Trees, first_trees
 from aorsf._core.tree.workspace import new_node, new_walk
 from aorsf._design import Classes, Survival, Training, outcome_rows
-from aorsf._design.ordering import order_rows
+from aorsf._design.ordering import dense_ranks, order_rows
 from aorsf._models.boosting.bins import bin_columns
 from aorsf._models.boosting.distributions import FAMILIES, present_classes, starting_score
+from aorsf._models.boosting.settings import BoostSettings
 from aorsf._runtime.arguments import check_memory
 from aorsf._runtime.threads import Workers, batches
 
@@ -34,26 +34,8 @@ _RUNAWAY = 100.0  # A rise in the training loss, as a multiple of a constant's.
 DIVERGED = "Boosting diverged. Lower shrinkage or n_trees, or raise n_minobsinnode."
 
 
-@dataclass(frozen=True)
-class BoostSettings:
-    """`gbm` documents these."""
-
-    distribution: str
-    alpha: float
-    n_trees: int
-    interaction_depth: int
-    n_minobsinnode: int
-    shrinkage: float
-    bag_fraction: float
-    train_fraction: float
-    cv_folds: int
-    seed: int
-
-    def n_training_rows(self, n_rows: int) -> int:
-        return int(self.train_fraction * n_rows + 1e-9)
-
-    def obstacles(self, training: Training) -> Iterator[str]:
-        yield f"no cut gained and left n_minobsinnode={self.n_minobsinnode} rows on each side"
+class DivergedError(ValueError):
+    """The training loss ran away."""
 
 
 def count_outputs(settings: BoostSettings, training: Training) -> int:
@@ -109,11 +91,12 @@ class BoostRun:
         self._n_splits = most_splits(settings, len(train))
         self._n_nodes = 3 * self._n_splits + 1
         self._out, family = self._new_trees(), FAMILIES[settings.distribution]
-        self.train, self.held_out = self._new_rows(train), self._new_rows(held_out)
+        (self.train, train), (self.held_out, _) = self._new_rows(train), self._new_rows(held_out)
+        self._units = dense_ranks(sampling_units(training)[train])[0] if training.subjects else None
         self.oob_gain = np.zeros(settings.n_trees)
         self._boost = Boost(
             **{name: getattr(family, name) for name in family._fields[2:]},
-            **{name: floats(self._n_nodes) for name in ("step", "bagged_weight")},
+            **{name: floats(self._n_nodes) for name in ("step", "bagged_weight", "least", "most")},
             **{name: ints(self._n_nodes) for name in ("n_bagged", "column_of")},
             **{name: ints(len(train)) for name in ("items", "spare")},
             node=self._new_node(workers),
@@ -125,6 +108,8 @@ class BoostRun:
             alpha=settings.alpha,
             highest_score=max(POISSON_LIMIT, np.log1p(np.abs(self.train.y).max()) + 1),
             shrinkage=settings.shrinkage,
+            longest_step=settings.longest_step,
+            keep_order=keep_order if settings.var_monotone else None,
             n_outputs=self._n_outputs,
             oob_gain=self.oob_gain,
             loss_before=floats(len(train)),
@@ -148,7 +133,8 @@ class BoostRun:
                 setattr(trees, name, np.zeros(n_trees * size + 1, getattr(trees, name).dtype))
         return trees
 
-    def _new_rows(self, rows: Ints) -> RowScores:
+    def _new_rows(self, rows: Ints) -> tuple[RowScores, Ints]:
+        """Also give the rows in the order in which they are held."""
         training, risk_sets = self._training, None
         if isinstance(training.outcome, Survival):
             ordering = order_rows(outcome_rows(training.outcome, rows))
@@ -157,7 +143,7 @@ class BoostRun:
         shape, x = (self._n_outputs, len(rows)), _in_column_order(training.x, rows)
         walk = new_walk(self._out, x, len(rows), ALL_ROWS, None, self._n_nodes)
         walk.meets_missing = bool(count_levels(training.design).any() or np.isnan(x.sum()))
-        return RowScores(
+        scores = RowScores(
             n_rows=len(rows),
             walk=walk,
             y=_numeric_outcome(training, rows),
@@ -169,11 +155,15 @@ class BoostRun:
             risk_sets=risk_sets,
             deviance=np.zeros(self._settings.n_trees),
         )
+        return scores, rows
 
     def _new_node(self, workers: Workers) -> BinnedNode:
         settings, x, weights = self._settings, self.train.walk.x, self.train.weight
         n_rows, n_levels = len(x), count_levels(self._training.design)
         bins = bin_columns(x, n_levels, workers)
+        signs = settings.var_monotone or {}
+        columns = self._training.design.columns
+        bins.update(direction=[signs.get(column.name, 0) for column in columns])
         bins.is_weighted = bool((weights != 1).any())
         bins.width = (2 * len(bins.lowest) // LANES + 1) * LANES * (1 + bins.is_weighted)
         request = f"A tree of {self._n_splits:,} splits"
@@ -185,12 +175,11 @@ class BoostRun:
         axis.update(absent_is_missing=True, ordered=ints(most_bins))
         axis.scan.value[:] = np.arange(len(axis.scan.value))
         seeds = seed_each_tree(settings.seed, settings.n_trees).repeat(self._n_outputs)
-        strata = [(n_rows, int(settings.bag_fraction * n_rows))]
+        units = np.arange(n_rows) if self._units is None else self._units
+        strata = [(n_units := int(units.max()) + 1, max(int(settings.bag_fraction * n_units), 1))]
         node = new_node(
             BinnedNode,
-            Sample(
-                n_rows=n_rows, n_columns=x.shape[1], x=x, weight=weights, unit=np.arange(n_rows)
-            ),
+            Sample(n_rows=n_rows, n_columns=x.shape[1], x=x, weight=weights, unit=units),
             new_bagging(np.empty(0, np.int32), strata, False, seeds),
             Limits(max_depth=UNLIMITED, max_splits=self._n_splits),
             Recipe(
@@ -212,7 +201,7 @@ class BoostRun:
             run_rounds(self._boost)
             has_run_away = self.train.deviance[rounds.start : rounds.stop] > self._worst_loss
             if has_run_away.any() or not np.isfinite(self.train.score).all():
-                raise ValueError(DIVERGED)
+                raise DivergedError(DIVERGED)
             yield len(rounds)
 
     def trees(self) -> Trees:

@@ -6,7 +6,7 @@ from aorsf._base.model import trees_of
 from aorsf._base.predicting.links import Link
 from aorsf._core.tree.trees import count_trees
 from aorsf._models.boosting.distributions import FAMILIES
-from aorsf._models.boosting.run import BoostSettings
+from aorsf._models.boosting.settings import BoostSettings
 from aorsf._runtime.arguments import choice, number, whole_number
 from aorsf._storage.archive import require
 from aorsf._storage.records import MODEL_FIELDS, Record
@@ -20,13 +20,13 @@ def records(model: type) -> list[Record]:
             "gradient_boosting",
             model,
             f"{MODEL_FIELDS} settings all_trees scale train_error valid_error cv_error "
-            "oobag_improve",
+            "oobag_improve cv_fitted",
         ),
         Record(
             "boost_settings",
             BoostSettings,
             "distribution alpha n_trees interaction_depth n_minobsinnode shrinkage bag_fraction "
-            "train_fraction cv_folds seed",
+            "train_fraction cv_folds seed var_monotone longest_step",
         ),
         Record("link", Link, "distribution start present event_times baseline"),
     ]

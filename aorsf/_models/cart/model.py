@@ -103,6 +103,9 @@ class DecisionTree(Model, Verbs):
         one_fold = np.zeros(np.count_nonzero(rows), np.int32)
         return replace(self, **fit_cart(some_rows(training, rows), self.control, one_fold, workers))
 
+    def arguments(self) -> dict[str, Any]:
+        return vars(self.control) | {"seed": self.seed}
+
     def without_rows(self) -> Self:
         xval = self.control.xval
         control = replace(self.control, xval=xval if isinstance(xval, int) else len(set(xval)))

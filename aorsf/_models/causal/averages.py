@@ -9,7 +9,9 @@ from aorsf._base.growing.growth import sampling_units
 from aorsf._core.jit import Floats
 from aorsf._design import Training, as_frame, prepare
 from aorsf._design.columns import with_dummies
-from aorsf._design.data.table import Table, matches_by_position
+from aorsf._design.data.table import matches_by_position
+from aorsf._design.data.weights import weight_column
+from aorsf._design.formula.syntax import quote
 from aorsf._design.outcome import Effects
 from aorsf._models.causal.inference import as_table, independent_columns, regress
 from aorsf._models.causal.residuals import describe_overlap
@@ -84,8 +86,8 @@ def average_treatment_effect(
     ).split():
         sampling = Sampling(len(cohort.index), cohort.subjects, level)
         labels.append(label)
-        if np.ptp(1 * own.is_treated[rows]) == 0:
-            warn(f"NaN for {label}: all its rows are in one arm.")
+        if np.ptp(1 * own.is_treated[rows]) == 0 or sampling.n_subjects < 2:
+            warn(f"NaN for {label}: all its rows are in one arm, or of one subject.")
             found.append((np.nan, np.nan, np.nan))
             continue
         mean = above[rows].sum() / below[rows].sum()
@@ -106,28 +108,24 @@ def _own_rows(given: Any, training: Training) -> pd.DataFrame:
     raise ValueError("The covariates must have the rows that the forest was fitted to, by label.")
 
 
-def _covariates(terms: Any, data: Any, training: Training) -> tuple[Floats, list[Any], np.ndarray]:
+def _covariates(
+    terms: Any, data: Any, training: Training, treatment: str
+) -> tuple[Floats, list[Any], np.ndarray]:
     """Give the columns, their names, and a mask of the rows that have them all."""
     if terms is None:
         return np.empty((len(training.x), 0)), [], np.ones(len(training.x), bool)
-    if not isinstance(terms, str):
+    if isinstance(terms, list | tuple) and all(isinstance(name, str) for name in terms):
+        terms = " + ".join(map(quote, terms))
+    elif not isinstance(terms, str):
         terms, data = "~ .", terms.to_frame() if isinstance(terms, pd.Series) else terms
-    frame = training.frame() if data is None else _own_rows(data, training)
-    outcomes = () if data is not None else training.design.parsed.outcome_names
-    frame = frame.assign(**{_SCORE: np.arange(len(frame)) + 0.5})
-    if terms.split("~")[0].strip() and "~" in terms:
+    if "~" in terms and terms.split("~")[0].strip():
         raise ValueError(f'Give the right side alone, as in "~ age + sex", not {terms!r}.')
-    reserved = (
-        *outcomes,
-        *(
-            name
-            for name in Table(frame).names
-            if data is None and name not in training.design.parsed.predictor_names
-        ),
-    )
-    coded = prepare(
-        frame, f"`{_SCORE}` ~ {terms.split('~')[-1]}", na_action="omit", reserved=reserved
-    )
+    frame = training.frame() if data is None else _own_rows(data, training)
+    frame = frame.assign(**{_SCORE: np.arange(len(frame)) + 0.5})
+    design = weight_column(training.given_weights) + weight_column(training.given_groups)
+    reserved = (treatment, *training.design.parsed.outcome_names, *design)
+    formula = f"`{_SCORE}` ~ {terms.split('~')[-1]}"
+    coded = prepare(frame, formula, na_action="omit", reserved=reserved)
     kept = np.ones(len(frame), bool) if coded.source.kept is None else coded.source.kept
     return *with_dummies(coded.x, coded.design.columns, coded.design.atom_levels), kept
 
@@ -177,7 +175,7 @@ def best_linear_projection(
     _warn_of_overlap(own, choice("target_sample", target_sample, ("all", "overlap")))
     if target_sample == "overlap":
         weights = weights * own.propensity * (1 - own.propensity)
-    x, names, kept = _covariates(terms, data, training)
+    x, names, kept = _covariates(terms, data, training, fit.contrast.treatment)
     if not kept.all():
         odd = listing(training.index[~kept].tolist(), 3)
         warn(f"The projection leaves out {(~kept).sum():,} rows that lack a term: {odd}.")

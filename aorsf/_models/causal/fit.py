@@ -67,7 +67,8 @@ def causal_forest(
         default, or on the chance of surviving past it.
     w_hat : optional
         The chance of treatment: a number such as 0.5 for a randomised trial, a value for each row,
-        a column's name, or a model fitted by aorsf or scikit-learn. By default a forest's.
+        a column's name, or a fitted model. One of aorsf's predicts its training rows out of bag or
+        cross-fitted; one of scikit-learn's is copied and cross-fitted. By default a forest's.
     y_hat : optional
         In the same forms, the expected outcome whatever the treatment. A model that has the
         treatment among its predictors is averaged over it.
@@ -135,6 +136,6 @@ def causal_forest(
     check_memory(settings.n_tree * (len(training.x) // 64 + 8), "These trees", "Lower n_tree.")
     study = Study(training, is_treated, table, name, levels, settings.seed, workers, executor)
     training = replace(training, outcome=effects_of(study, contrast, w_hat, y_hat, c_hat))
-    return CausalForest.grow(
+    return CausalForest.grown_from(
         training, settings.resolve(*training.x.shape), contrast, workers, executor
     )

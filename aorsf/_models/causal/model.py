@@ -55,7 +55,7 @@ class CausalForest(Forest, Verbs):
     fixed_slope: float | None = None  # In place of the calibration's own; see `settled`.
 
     @classmethod
-    def grow(
+    def grown_from(
         cls,
         training: Training,
         settings: CausalSettings,
@@ -94,13 +94,18 @@ class CausalForest(Forest, Verbs):
     def refit(self, training: Training, rows: np.ndarray, workers: Workers) -> CausalForest:
         """The propensities and the expected outcomes stay as they are."""
         own = some_rows(training, rows)
-        return self.grow(own, self.settings, self.contrast, workers, fixed_slope=self.fixed_slope)
+        return self.grown_from(
+            own, self.settings, self.contrast, workers, fixed_slope=self.fixed_slope
+        )
 
     def settled(self) -> Self:
         """Shrunken effects err by about as much as the trees vary, so do not shrink those."""
         line = self.response.calibration
         slope = max(line.slope if line else 1.0, 1.0)
         return replace(self._with_slope(slope), fixed_slope=slope)
+
+    def arguments(self) -> dict[str, Any]:
+        return vars(self.settings) | vars(self.contrast)
 
     def join(self, forests: Any) -> Self:
         raise TypeError("Causal forests cannot be combined; fit one with more trees.")

@@ -1,6 +1,7 @@
 """Predict the treatment, the outcome or the censoring of rows that the predictor has not seen."""
 
 import math
+import numbers
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -8,13 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy from sklearn.base import clone
 
 from aorsf._base.folds import refit_to, usual_folds
 from aorsf._base.model import Model, training_of
 from aorsf._base.predicting.prediction import encode_rows
 from aorsf._base.predicting.recognition import APPARENT
 from aorsf._core.jit import Floats
-from aorsf._design import Outcome, Training
+from aorsf._design import Numeric, Outcome, Training
 from aorsf._design.columns import CodedColumn
 from aorsf._design.data.labels import level_positions
 from aorsf._design.data.table import Table
@@ -92,13 +94,13 @@ class Study:
 
     def numbers(self, name: str, given: Any) -> Floats:
         """Read predictions: one number, a column's name, or a value for each row."""
-        if isinstance(given, float):
-            return np.full(len(self.is_treated), given)
+        if isinstance(given, numbers.Real) and str(given) not in self.table.positions:
+            return np.full(len(self.is_treated), float(given))
         values = pd.Series(column_or_array(name, given, self.table)).iloc[self.kept]
-        if not np.isfinite(numbers := pd.to_numeric(values, errors="coerce").to_numpy(float)).all():
-            odd = self.training.index[~np.isfinite(numbers)]
+        if not np.isfinite(found := pd.to_numeric(values, errors="coerce").to_numpy(float)).all():
+            odd = self.training.index[~np.isfinite(found)]
             raise ValueError(f"{name} is not a number in rows {listing(odd.tolist())}.")
-        return numbers
+        return found
 
 
 def unseen(
@@ -108,8 +110,13 @@ def unseen(
     na_action = "fail" if fit.na_action == "omit" else None
     held = HeldOut.of(fit, frame, na_action=na_action)
     held = held if edited is None else replace(held, rows=encode_rows(fit, edited, na_action))
+    if held.places is None:
+        raise ValueError(
+            "It was saved without its rows, so it cannot leave a row's own outcome out of its "
+            "prediction. Pass predictions that were made without each row."
+        )
     values = ask(held)
-    if APPARENT in held.scored_on and held.places is not None:
+    if APPARENT in held.scored_on:
         training = training_of(fit, "Cross-fitting")
         for mask in usual_folds(training, fit.response.cause):
             own = np.append(mask, False)[held.places]
@@ -125,8 +132,13 @@ def _share_of(label: Any, classes: list[Any], shares: Floats) -> Floats:
     return shares[:, int(place)]
 
 
-def predicted_mean(model: Any, study: Study, label: Any, arm: int | None = None) -> Floats:
-    """Give a fitted model's mean, or its probability of `label`, perhaps with one arm for all."""
+def predicted_mean(
+    model: Any, study: Study, label: Any, observed: Floats, arm: int | None = None
+) -> Floats:
+    """Give a fitted model's mean, or its probability of `label`, perhaps with one arm for all.
+
+    A scikit-learn model cannot tell its training rows, so copies are cross-fitted to `observed`.
+    """
     frame = study.table.frame.iloc[study.kept]
     edited = None if arm is None else study.with_treatment(arm)
     if isinstance(model, Model):
@@ -135,10 +147,17 @@ def predicted_mean(model: Any, study: Study, label: Any, arm: int | None = None)
         kind = "prob" if model.class_levels else "mean"
         values = unseen(model, frame, edited, lambda held: held.predicted(kind))
         return _share_of(label, model.class_levels, values) if model.class_levels else values[:, 0]
-    inputs = outsiders.inputs_of(model, frame if edited is None else edited, [])
-    if hasattr(model, "predict_proba"):
-        return _share_of(label, list(model.classes_), model.predict_proba(inputs))
-    return np.asarray(model.predict(inputs), float).reshape(len(frame))
+    inputs, asked = (
+        outsiders.inputs_of(model, one, []) for one in (frame, frame if edited is None else edited)
+    )
+    values = np.empty(len(frame))
+    for mask in usual_folds(replace(study.training, outcome=Numeric(observed)), 0):
+        copy = clone(model).fit(inputs[~mask], observed[~mask])
+        is_classifier = hasattr(copy, "predict_proba")
+        values[mask] = (
+            copy.predict_proba(asked[mask])[:, 1] if is_classifier else copy.predict(asked[mask])
+        )
+    return values
 
 
 def reads_treatment(model: Any, study: Study) -> bool:

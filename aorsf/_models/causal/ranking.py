@@ -21,7 +21,6 @@ from aorsf._design.ordering import dense_ranks
 from aorsf._display.html import tables_html
 from aorsf._models.causal.inference import as_table
 from aorsf._models.causal.scores import (
-    OVERLAP,
     effects_in,
     out_of_bag,
     robust_scores,
@@ -35,6 +34,7 @@ lazy from aorsf._models.causal.model import CausalForest
 
 TARGETS = ("AUTOC", "QINI")
 _N_HALVES, _N_FOLDS = 400, 5
+_OVERLAP = 2.0  # Under a constant effect each pair of rows counts twice: each ranks the other.
 _OWN = "own effects"
 
 
@@ -133,31 +133,52 @@ def _cross_fitted(fit: CausalForest, training: Training) -> Floats:
     return ranks
 
 
+def _trend(along: Floats, priorities: Floats) -> int:
+    """Give 1 or -1 if the priorities only rise or only fall along some values, and otherwise 0."""
+    known = ~np.isnan(along + priorities)
+    order = np.argsort(along[known])
+    moves, steps = np.diff(priorities[known][order]), np.diff(along[known][order])
+    return 0 if moves[steps == 0].any() else int((moves >= 0).all()) - int((moves <= 0).all())
+
+
 def _sign_if_own(fit: CausalForest, training: Training, priorities: Floats) -> int:
-    """Give 1 or -1 if these rank the rows as the forest's own effects do, or the reverse."""
+    """Recognise the forest's own effects, also if they were rounded, cut or turned round."""
+    if any(_trend(column, priorities) for column in training.x.T):
+        return 0
     quiet = replace(fit, workers=fit.workers.quiet)
     in_bag = predict_coded(quiet, training.x, choose_readout(fit, None), ALL_ROWS)[:, 0]
-    for sign in (1, -1):
-        ranks = dense_ranks(sign * priorities)[0]
-        if any(np.array_equal(ranks, dense_ranks(own)[0]) for own in (out_of_bag(fit), in_bag)):
-            return sign
-    return 0
+    return _trend(out_of_bag(fit), priorities) or _trend(in_bag, priorities)
 
 
-def _read_priority(name: Any, given: Any, training: Training) -> Floats:
+def _read_priority(given: Any, training: Training) -> Floats:
     if isinstance(given, pd.DataFrame) and given.shape[1] == 1:
         given = given.iloc[:, 0]
-    is_whole = not isinstance(given, str | pd.Series) and np.size(given) != len(training.x)
-    kept = training.source.kept if is_whole else None
-    frame = training.frame(imputed=False) if kept is None else training.source.restore(training.x)
-    values = pd.Series(column_or_array(f"The priority {name!r}", given, Table(frame)))
-    numbers = pd.to_numeric(values if kept is None else values[kept], errors="coerce").to_numpy(
-        float
+    kept = (
+        None
+        if isinstance(given, str) or np.size(given) == len(training.x)
+        else training.source.kept
     )
-    if np.isnan(numbers).any():
-        odd = training.index[np.isnan(numbers)].tolist()
+    if isinstance(given, pd.Series) and not given.index.equals(training.source.index):
+        kept = None
+    frame = training.frame(imputed=False) if kept is None else training.source.restore(training.x)
+    values = pd.Series(column_or_array("priorities", given, Table(frame)))
+    return pd.to_numeric(values if kept is None else values[kept], errors="coerce").to_numpy(float)
+
+
+def _fair_priority(fit: CausalForest, name: Any, given: Any) -> tuple[Floats, bool]:
+    """Give priorities that have not seen their own rows, and whether they were cross-fitted."""
+    training = rows_of(fit, "A rank-weighted effect")
+    if given is None:
+        return _cross_fitted(fit, training), True
+    values = _read_priority(given, training)
+    if sign := _sign_if_own(fit, training, values):
+        ranks = pd.Series(sign * _cross_fitted(fit, training)).rank().to_numpy() - 0.5
+        known = np.sort(values[~np.isnan(values)])  # Any ties among them stay.
+        return known[(ranks / len(ranks) * len(known)).astype(int)], True
+    if np.isnan(values).any():
+        odd = training.index[np.isnan(values)].tolist()
         raise ValueError(f"The priority {name!r} is not a number in rows {listing(odd)}.")
-    return numbers
+    return values, False
 
 
 def _name_priorities(priorities: Any) -> dict[Any, Any]:
@@ -217,11 +238,9 @@ def rank_average_treatment_effect(
     )
     scores, results = robust_scores(effects_in(training), out_of_bag(fit)), {}
     for name, given in _name_priorities(priorities).items():
-        values = np.empty(0) if given is None else _read_priority(name, given, training)
-        if sign := 1 if given is None else _sign_if_own(fit, training, values):
-            values = sign * _cross_fitted(fit, training)
+        values, is_own = _fair_priority(fit, name, given)
         ranked = Ranked.of(scores, values, training.weights, sampling_units(training))
-        noise = ranked.halves(target, shares) * (OVERLAP**0.5 if sign else 1.0)
+        noise = ranked.halves(target, shares) * (_OVERLAP**0.5 if is_own else 1.0)
         results[name] = np.vstack([ranked.gains(target, shares), noise])
     names = list(results)
     results |= {f"{b} - {a}": results[b] - results[a] for a, b in pairwise(names)}
@@ -236,7 +255,9 @@ def rank_average_treatment_effect(
 
 
 @public
-def test_heterogeneity(fit: CausalForest, folds: int = 10, target: str = "AUTOC") -> pd.DataFrame:
+def test_heterogeneity(
+    fit: CausalForest, folds: int | None = None, target: str = "AUTOC"
+) -> pd.DataFrame:
     """Test whether the effect varies at all, by Wager's sequential test.
 
     Each fold is ranked by a forest that was fitted to the folds before it. The folds' rank-weighted
@@ -245,7 +266,8 @@ def test_heterogeneity(fit: CausalForest, folds: int = 10, target: str = "AUTOC"
     Parameters
     ----------
     fit : CausalForest
-    folds : int
+    folds : int, optional
+        By default 10, or as many as leave ten subjects in each.
     target : {"AUTOC", "QINI"}
         As in `rank_average_treatment_effect`.
 
@@ -263,7 +285,8 @@ def test_heterogeneity(fit: CausalForest, folds: int = 10, target: str = "AUTOC"
     ['statistic', 'p_value']
     """
     training = rows_of(fit, "test_heterogeneity()")
-    count = whole_number("folds", folds, 2, max(count_units(training) // 10, 2))
+    most = max(count_units(training) // 10, 2)
+    count = min(10, most) if folds is None else whole_number("folds", folds, 2, most)
     choice("target", target, TARGETS)
     fold_of, units = _random_folds(fit, training, count), sampling_units(training)
     scores, ratios = robust_scores(effects_in(training), out_of_bag(fit)), []

@@ -53,7 +53,7 @@ def _propensity(study: Study, given: Any) -> Floats:
             elif reads_treatment(given, study):
                 raise ValueError("It uses the treatment as a predictor.")
             else:
-                chances = predicted_mean(given, study, study.levels[1])
+                chances = predicted_mean(given, study, study.levels[1], 1.0 * study.is_treated)
             if not (chances.min() >= 0 and chances.max() <= 1):
                 raise ValueError(
                     f"It must give chances, not {chances.min():g} to {chances.max():g}."
@@ -105,7 +105,7 @@ def _expected(
             return study.numbers("y_hat", given)
         outcome = study.training.outcome
         label = outcome.levels[outcome.codes.max()] if isinstance(outcome, Classes) else None
-        mean = partial(predicted_mean, given, study, label)
+        mean = partial(predicted_mean, given, study, label, y)
         if isinstance(outcome, Survival):
             mean = partial(_survival_mean, given, study, contrast)
         if not reads_treatment(given, study):

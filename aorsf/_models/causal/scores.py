@@ -18,9 +18,6 @@ from aorsf._models.causal.inference import as_table, regress
 from aorsf._runtime.arguments import check_level, public
 lazy from aorsf._models.causal.model import CausalForest
 
-# Under a constant effect, each pair of rows counts twice: each predicts the other.
-OVERLAP = 2.0
-
 
 def rows_of(fit: CausalForest, purpose: str) -> Training:
     require_family(fit, "causal_forest", "a forest")
@@ -112,5 +109,5 @@ def test_calibration(fit: CausalForest, conf_level: float = 0.95) -> pd.DataFram
     weights, freedom = training.weights * own.precision, count_units(training) - 2
     coefs, errors = regress(x, own.values, weights, sampling_units(training))
     names = ["mean_prediction", "differential_prediction"]
-    table = as_table(coefs, errors * [1, OVERLAP**0.5], freedom, level, names).rename_axis("term")
+    table = as_table(coefs, errors, freedom, level, names).rename_axis("term")
     return table.assign(p_value=stdtr(freedom, -table["estimate"] / table["std_error"]))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from aorsf._base.growing.growth import check_seed
-from aorsf._runtime.arguments import clamp, number, whole_number
+from aorsf._runtime.arguments import clamp, count_or_share, is_share, number, whole_number
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,9 @@ class CausalSettings:
     def checked(self) -> CausalSettings:
         return replace(
             self,
-            mtry=None if self.mtry is None else whole_number("mtry", self.mtry, 1),
+            mtry=self.mtry
+            if self.mtry is None or is_share(self.mtry)
+            else whole_number("mtry", self.mtry, 1),
             leaf_min_obs=whole_number("leaf_min_obs", self.leaf_min_obs, 1),
             n_tree=whole_number("n_tree", self.n_tree, 1),
             sample_fraction=number("sample_fraction", self.sample_fraction, 0.01, 0.95),
@@ -31,8 +33,9 @@ class CausalSettings:
         )
 
     def resolve(self, n_rows: int, n_columns: int) -> CausalSettings:
+        usual = min(math.ceil(math.sqrt(n_columns)) + 12, n_columns)
         values = {
-            "mtry": self.mtry or min(math.ceil(math.sqrt(n_columns)) + 12, n_columns),
+            "mtry": count_or_share("mtry", self.mtry or usual, n_columns),
             "leaf_min_obs": self.leaf_min_obs,
         }
         sizes: dict[str, Any] = clamp(values, {"mtry": n_columns, "leaf_min_obs": n_rows // 2})

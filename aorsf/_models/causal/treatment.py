@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from aorsf._base.growing.growth import count_units
 from aorsf._design import Classes, Survival, Training, as_days, level_position
 from aorsf._design.data.table import Table, read_array
 from aorsf._design.data.vector import as_factor, drop_unused_levels, with_clean_levels
@@ -13,7 +14,7 @@ from aorsf._design.data.weights import column_or_array, weight_column
 from aorsf._runtime.arguments import choice, listing
 
 RMST, SURVIVAL = "RMST", "survival_probability"
-_LEAST_IN_ARM = 10
+_LEAST_IN_ARM, _LEAST_SUBJECTS = 10, 6
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,29 @@ def read_treatment(given: Any, treated: Any, table: Table) -> tuple[str, tuple[A
     return name, levels[::-1], 1 - vector.values
 
 
+def _parts_the_arms(values: np.ndarray, is_treated: np.ndarray, is_factor: bool) -> bool:
+    treated, controls = (values[arm & ~np.isnan(values)] for arm in (is_treated, ~is_treated))
+    if min(len(treated), len(controls)) < _LEAST_IN_ARM:
+        return False
+    if is_factor:
+        return not np.isin(treated, controls).any()
+    return bool(treated.min() > controls.max() or treated.max() < controls.min())
+
+
 def check_arms(contrast: Contrast, is_treated: np.ndarray, training: Training) -> None:
     if contrast.treatment in training.design.parsed.all_names:
         raise ValueError(
             f"The treatment {contrast.treatment!r} is also in the formula. The right side lists "
             "the covariates alone, and `.` leaves the treatment out."
         )
+    for column, values in zip(training.design.columns, training.x.T, strict=True):
+        if _parts_the_arms(values, is_treated, column.levels is not None):
+            raise ValueError(
+                f"The covariate {column.term!r} tells who was treated, so there is nobody to "
+                "compare with. Take it out of the formula."
+            )
+    if count_units(training) < _LEAST_SUBJECTS:
+        raise ValueError(f"A causal forest needs at least {_LEAST_SUBJECTS} subjects or clusters.")
     for level, count in zip(contrast.levels, np.bincount(is_treated, minlength=2), strict=True):
         if count < _LEAST_IN_ARM:
             raise ValueError(

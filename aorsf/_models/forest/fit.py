@@ -3,17 +3,31 @@
 from concurrent.futures import Executor
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from aorsf._base.growing.executors import check_executor
-from aorsf._base.growing.unsplit import warn_if_unsplit
-from aorsf._design import read_inputs, warn_of_repeats
+from aorsf._base.growing.growth import check_seed
+from aorsf._design import as_frame, read_inputs
 from aorsf._design.design import OR_ROUTE
 from aorsf._design.roughfix import prepare_for_forest
 from aorsf._models.forest.assessment import read_test_rows
-from aorsf._models.forest.importance import error_rises
-from aorsf._models.forest.model import RandomForest
+from aorsf._models.forest.model import UNSUPERVISED, RandomForest
 from aorsf._models.forest.settings import settle
 from aorsf._runtime.arguments import flag, public
 from aorsf._runtime.threads import Workers
+
+
+def _with_shuffled_copy(x: Any, seed: int) -> tuple[pd.DataFrame, str]:
+    if x is None:
+        raise TypeError("Give either data and a formula, or x= and y=.")
+    frame, rng = as_frame(x, "x"), np.random.default_rng(seed % 2**64)
+    copy = pd.concat(
+        [one.iloc[rng.permutation(len(one))].set_axis(frame.index) for _, one in frame.items()],
+        axis=1,
+    )
+    sources = pd.Categorical(np.repeat(["real", "shuffled"], len(frame)))
+    return pd.concat([frame, copy]).assign(**{UNSUPERVISED: sources}), f"`{UNSUPERVISED}` ~ ."
 
 
 @public
@@ -25,6 +39,7 @@ def random_forest(
     y: Any = None,
     xtest: Any = None,
     ytest: Any = None,
+    subset: Any = None,
     ntree: int = 500,
     mtry: int | None = None,
     weights: Any = None,
@@ -53,7 +68,10 @@ def random_forest(
     formula : str
         An R formula. A ``Surv`` outcome grows log-rank trees.
     x, y : optional
-        Predictors and outcome, in place of `data` and `formula`.
+        Predictors and outcome, in place of `data` and `formula`. Without `y`, the forest learns to
+        tell the rows from a copy with each column shuffled, which is of use for `proximity`.
+    subset : Series or array, optional
+        The rows to fit: True or False for each, or their positions from 0.
     xtest, ytest : optional
         Test rows, whose results go in ``fit.test``. `ytest` holds values of the formula's left
         side: logarithms for ``log(y) ~ .``, and two columns for survival.
@@ -61,7 +79,8 @@ def random_forest(
         The number of trees.
     mtry : int, optional
         Predictors tried at each split. Of p, by default a third for regression, and the square
-        root otherwise: rounded down for classes and up for survival. p gives bagging.
+        root otherwise: rounded down for classes and up for survival. p gives bagging. A fraction
+        is that share of them.
     weights : array, Series or str, optional
         Case weights, or their column, as in `orsf`. As in R, they are the rows' chances of being
         drawn. They also weigh the errors.
@@ -119,8 +138,11 @@ def random_forest(
     workers = Workers().overridden(n_thread, verbose_progress)
     check_executor(executor)
     importance = flag("importance", importance)
+    seed = check_seed("seed", seed)
+    if y is None and formula is None and not isinstance(data, str):
+        data, formula, x = *_with_shuffled_copy(x if data is None else data, seed), None
     data, formula = read_inputs(data, formula, x, y)
-    training = prepare_for_forest(data, formula, na_action, weights, groups, routes_missing=True)
+    training = prepare_for_forest(data, formula, na_action, weights, groups, True, subset)
     test_rows = read_test_rows(training, xtest, ytest, OR_ROUTE)
     settings = settle(
         training,
@@ -137,10 +159,4 @@ def random_forest(
         mtry_select_prob=mtry_select_prob,
         seed=seed,
     )
-    fit = RandomForest.grow(training, settings, workers, executor=executor)
-    fit.test_rows = test_rows
-    warn_of_repeats(training)
-    warn_if_unsplit(fit, settings.obstacles)
-    if importance:
-        fit.error_rises = error_rises(fit)
-    return fit
+    return RandomForest.finished(training, settings, workers, executor, test_rows, importance)

@@ -1,5 +1,6 @@
 """An axis-based forest's state, and growing it."""
 
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -19,13 +20,14 @@ from aorsf._base.growing.growth import (
     count_units,
     seed_each_tree,
 )
+from aorsf._base.growing.unsplit import warn_if_unsplit
 from aorsf._base.model import fields_from, training_of, trees_of
 from aorsf._base.predicting.prediction import predict
 from aorsf._base.predicting.readout import Prediction
 from aorsf._base.predicting.recognition import LEFT_OUT
 from aorsf._core.jit import Floats, Ints
 from aorsf._core.tree.trees import count_trees
-from aorsf._design import Training
+from aorsf._design import Training, warn_of_repeats
 from aorsf._design.training import Style
 from aorsf._explain.combining import all_same, pool_trees
 from aorsf._models.forest import display, stored
@@ -34,11 +36,14 @@ from aorsf._models.forest.growing import grow_axis_trees
 from aorsf._models.forest.importance import error_rises, importance
 from aorsf._models.forest.plots import var_imp_plot
 from aorsf._models.forest.reading import read_forest
-from aorsf._models.forest.settings import ForestSettings
+from aorsf._models.forest.settings import CONVENTIONS, ForestSettings, settle
 from aorsf._models.verbs import Verbs
-from aorsf._runtime.arguments import warn
+from aorsf._runtime.arguments import flag, warn
 from aorsf._runtime.threads import Workers
 from aorsf._validation.out_of_bag import Evaluation
+from aorsf._validation.tuning import retuned
+
+UNSUPERVISED = "real or shuffled"  # The outcome of a forest that was given none.
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -73,13 +78,14 @@ class RandomForest(Forest, Verbs):
     style: ClassVar[Style] = Style(is_linear=False, routes_missing=True)
     attributes: ClassVar[str] = (
         "predicted votes mse rsq err_rate confusion test oob_times pred_oobag eval_oobag "
-        "pred_horizon ntree n_tree mtry seed"
+        "tuning pred_horizon ntree n_tree mtry seed"
     )
     r_types: ClassVar[dict[str, tuple[str, ...]]] = {
         "response": ("mean", "class", "risk_sum"),
         **{name: (name,) for name in ("class", "prob", "vote")},
     }
     predicts_out_of_bag: ClassVar[bool] = True
+    searchable: ClassVar[tuple[str, ...]] = ("mtry", "nodesize", "maxnodes")
 
     # Summaries are derived from these on demand, so `replace` leaves none stale.
     settings: ForestSettings
@@ -89,7 +95,7 @@ class RandomForest(Forest, Verbs):
     is_reweighted: bool = False  # By `irf`, from all the rows, which flatters out-of-bag scores.
 
     @classmethod
-    def grow(
+    def grown_from(
         cls,
         training: Training,
         settings: ForestSettings,
@@ -116,11 +122,63 @@ class RandomForest(Forest, Verbs):
             settings=settings,
         )
 
+    @classmethod
+    def finished(
+        cls,
+        training: Training,
+        settings: ForestSettings,
+        workers: Workers,
+        executor: Executor | None,
+        test_rows: CodedRows | None,
+        importance: bool,
+    ) -> Self:
+        """Give what the user gets, with any warnings."""
+        fit = cls.grown_from(training, settings, workers, executor=executor)
+        fit.test_rows = test_rows
+        warn_of_repeats(training)
+        warn_if_unsplit(fit, settings.obstacles)
+        fit.error_rises = error_rises(fit) if importance else None
+        return fit
+
+    def arguments(self) -> dict[str, Any]:
+        return vars(self.settings) | {"importance": self.error_rises is not None}
+
+    def fitted_to(
+        self, training: Training, changes: dict[str, Any], executor: Executor | None
+    ) -> Self:
+        given = (
+            self.settings.as_given(training_of(self, "orsf_update()"), training, changes) | changes
+        )
+        importance = flag("importance", given.pop("importance", self.error_rises is not None))
+        settings = settle(training, training.source.restore(training.x), **given)
+        test_rows = self.test_rows if training is self.training else None
+        return self.finished(training, settings, self.workers, executor, test_rows, importance)
+
+    def with_settings(self, changes: dict[str, Any]) -> Self:
+        return replace(self, settings=replace(self.settings, **changes))
+
+    def usual_grid(self) -> dict[str, list[Any]]:
+        chances, (n_rows, most) = (
+            self.settings.mtry_select_prob,
+            training_of(self, "orsf_tune()").x.shape,
+        )
+        most = most if chances is None else int(np.count_nonzero(chances))
+        usual = CONVENTIONS[self.kind]
+        widths = {min(math.ceil(k * usual.mtry(most)), most) for k in (0.5, 1, 2, 4)}
+        sizes = {min(size, n_rows // 2) for size in (usual.nodesize, 10, 30)}
+        return {"mtry": sorted(widths), "nodesize": sorted(sizes)}
+
+    @property
+    def n_real_rows(self) -> int:
+        is_unsupervised = self.design.parsed.outcome_names == (UNSUPERVISED,)
+        return self.n_obs // 2 if is_unsupervised else self.n_obs
+
     def refit(self, training: Training, rows: np.ndarray, workers: Workers) -> RandomForest:
         if self.is_reweighted:
             raise ValueError("All the rows chose this iteration's weights. Use irf()'s own result.")
-        settings = self.settings.for_rows(training, rows, self.design)
-        return RandomForest.grow(some_rows(training, rows), settings, workers)
+        tuned = retuned(self, training, rows, workers)
+        settings = tuned.settings.for_rows(training, rows, self.design)
+        return RandomForest.grown_from(some_rows(training, rows), settings, workers)
 
     def without_rows(self) -> Self:
         settings = replace(self.settings, strata=None)

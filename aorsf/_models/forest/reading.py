@@ -24,6 +24,22 @@ from aorsf._runtime.arguments import flag, public
 lazy from aorsf._models.forest.model import RandomForest
 
 
+class NamedSets(sparse.csr_array):
+    """A sparse array whose rows pandas can select, and whose columns keep their names."""
+
+    columns: list[str] | None = None
+
+    def __getitem__(self, key: Any) -> Any:
+        rows, *others = key if isinstance(key, tuple) else (key,)
+        rows = rows.to_numpy() if isinstance(rows, pd.Series) else rows
+        part = super().__getitem__((rows, *others) if others else rows)
+        if isinstance(part, NamedSets) and all(
+            isinstance(k, slice) and k == slice(None) for k in others
+        ):
+            part.columns = self.columns
+        return part
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class ForestLeaves:
     """A forest's leaves, as `read_forest` returns and describes them."""
@@ -130,9 +146,11 @@ def read_forest(
         "size_node": np.bincount(reached, minlength=len(leaves)),
     }
 
-    def by_feature(values: np.ndarray) -> sparse.csr_array:
+    def by_feature(values: np.ndarray) -> NamedSets:
         shape = len(leaves), len(features.names)
-        return sparse.csr_array((values, paths.sets.items, paths.sets.first), shape, copy=True)
+        table = NamedSets((values, paths.sets.items, paths.sets.first), shape, copy=True)
+        table.columns = list(features.names)
+        return table
 
     # A factor's cut lies between the codes of two levels; more levels than that have none.
     level_cuts = np.where(trees.count[splits] == 3, 0.5, np.nan)

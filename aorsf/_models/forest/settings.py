@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from aorsf._design.design import Design
 from aorsf._runtime.arguments import (
     check_memory,
     clamp,
+    count_or_share,
     flag,
     listing,
     number,
@@ -109,6 +110,30 @@ class ForestSettings:
             mtry_select_prob=chances,
         )
 
+    def as_given(self, old: Training, new: Training, changed: Collection[str]) -> dict[str, Any]:
+        """Give the arguments of `settle` for other rows. What equals its default follows that."""
+        given, usual = dict(vars(self)), settle(old, replace=self.replace, seed=0)
+        given |= {n: None for n in ("mtry", "nodesize", "sampsize") if given[n] == vars(usual)[n]}
+        if self.mtry_select_prob is not None:
+            chances = dict(
+                zip((c.name for c in old.design.columns), self.mtry_select_prob, strict=True)
+            )
+            given["mtry_select_prob"] = [chances.get(one.name) for one in new.design.columns]
+        if self.strata is None or "strata" in changed:
+            return given
+        by_row, source = self.strata[sampling_units(old)], new.source
+        if (
+            isinstance(old.outcome, Classes)
+            and len(self.sampsize) > 1
+            and np.array_equal(by_row, np.unique(old.outcome.codes, return_inverse=True)[1])
+        ):
+            return given | {"strata": None}
+        if not new.index.equals(old.index):
+            raise ValueError("The fit's strata were for other rows; pass strata= as well.")
+        given["strata"] = np.zeros(len(source.index), int)
+        given["strata"][slice(None) if source.kept is None else source.kept] = by_row
+        return given
+
     def obstacles(self, training: Training) -> Iterator[str]:
         if self.maxnodes == 1:
             yield "maxnodes is 1"
@@ -123,6 +148,10 @@ class ForestSettings:
 
 def one_each(name: str, values: Any, labels: Sequence[Any], noun: str) -> list[Any]:
     """Give a value for each label, from a sequence in that order or from labelled values."""
+    if callable(values):
+        raise TypeError(
+            f"{name} got the method {values.__name__} itself. Call it: {values.__name__}()."
+        )
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     is_labelled = isinstance(values, pd.Series) and (
@@ -233,10 +262,11 @@ def settle(
         "nodesize": n_rows // 2 if kind.has_events else n_rows,
     }
     defaults = {"mtry": CONVENTIONS[kind].mtry(n_columns), "nodesize": CONVENTIONS[kind].nodesize}
-    values = {
-        name: min(defaults[name], limits[name]) if given is None else whole_number(name, given, 1)
-        for name, given in (("mtry", mtry), ("nodesize", nodesize))
+    given = {
+        "mtry": None if mtry is None else count_or_share("mtry", mtry, n_columns),
+        "nodesize": None if nodesize is None else whole_number("nodesize", nodesize, 1),
     }
+    values = {name: one or min(defaults[name], limits[name]) for name, one in given.items()}
     codes, labels = _stratify(strata, sampsize, data, training)
     codes = None if codes is None else _by_unit(codes, training)
     sizes = [count_units(training)] if codes is None else np.bincount(codes).tolist()

@@ -134,7 +134,7 @@ def rit(
     min_inter_sz : int
         The smallest set to report. A branch stops when it has shrunk to this size.
     names : list, optional
-        The items' names; by default a frame's columns, or positions from 0.
+        The items' names; by default those of a frame or of `read_forest`'s table, or positions.
     seed, verbose_progress : optional
         As in `random_forest`.
 
@@ -153,7 +153,8 @@ def rit(
     """
     workers, matrix = Workers().overridden(None, verbose_progress), _read_sets(z)
     n_rows, n_items = matrix.shape
-    labels = list(getattr(z, "columns", range(n_items)) if names is None else names)
+    names = getattr(z, "columns", None) if names is None else names
+    labels = list(range(n_items) if names is None else names)
     if len(labels) != n_items:
         raise ValueError(f"names must name the {n_items} columns of z, but has {len(labels)}.")
     chances = np.ones(n_rows) if weights is None else np.asarray(weights, float)

@@ -47,7 +47,7 @@ def iterate(
     is_allowed = weights > 0
     for iteration in count():
         settings = replace(settings, seed=_seed_for(seed, _ITERATION, iteration))
-        forest = RandomForest.grow(training, settings, workers, ranks, executor)
+        forest = RandomForest.grown_from(training, settings, workers, ranks, executor)
         forest.is_reweighted = iteration > 0
         yield forest, weights
         if (gains := forest.mean_gains()).any():
@@ -70,7 +70,7 @@ def _regrow(
 ) -> RandomForest:
     resampled = some_rows(training_of(forest, "A bootstrap"), rows)
     settings = replace(forest.settings, sampsize=(len(rows),), seed=seed)
-    return RandomForest.grow(resampled, settings, workers, executor=executor)
+    return RandomForest.grown_from(resampled, settings, workers, executor=executor)
 
 
 def search_interactions(

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from aorsf._base.folds import some_rows
+from aorsf._base.model import Model
 from aorsf._design.training import Style, Training
 from aorsf._models.forest.model import RandomForest
 from aorsf._models.forest.settings import ForestSettings
@@ -74,6 +75,8 @@ class IterativeForest(RandomForest):
         if not self.selects:
             return latest_first[0]
         return min(latest_first, key=lambda forest: forest.out_of_bag.error or 0.0)
+
+    fitted_to, usual_grid = Model.fitted_to, Model.usual_grid
 
     def without_rows(self) -> Self:
         return replace(super().without_rows(), rf_list=[one.without_rows() for one in self.rf_list])

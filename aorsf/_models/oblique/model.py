@@ -19,8 +19,8 @@ from aorsf._models.oblique.control import Control
 from aorsf._models.oblique.growing import anova_shares, held_importance, join_forests
 from aorsf._models.oblique.selection import orsf_vs
 from aorsf._models.oblique.settings import NO_P_VALUES, Settings, resolve
-from aorsf._models.oblique.tuning import Tuning, orsf_tune
-from aorsf._models.oblique.updating import orsf_time_to_train, orsf_train, orsf_update
+from aorsf._models.oblique.tuning import tune_oblique
+from aorsf._models.oblique.updating import orsf_time_to_train, orsf_train, update_oblique
 from aorsf._models.verbs import Verbs
 from aorsf._runtime.threads import Workers
 from aorsf._validation.out_of_bag import Evaluation
@@ -47,8 +47,7 @@ class ObliqueForest(Forest, Verbs):
     family: ClassVar[str] = "orsf"
     style: ClassVar[Style] = LINEAR_STYLE
     attributes: ClassVar[str] = (
-        "importance pred_oobag eval_oobag tuning n_tree mtry control tree_seeds "
-        "pred_horizon orsf_update"
+        "importance pred_oobag eval_oobag tuning n_tree mtry control tree_seeds pred_horizon"
     )
 
     given: Settings  # As the user gave them, so that an update derives the rest afresh.
@@ -56,7 +55,6 @@ class ObliqueForest(Forest, Verbs):
     importance: pd.Series | None = None
     pred_oobag: Prediction | None = None
     eval_oobag: Evaluation | None = None
-    tuning: Tuning | None = None
     # By cause and column: how many of its coefficients were significant, and how many there were.
     anova_counts: Longs = field(default_factory=lambda: np.zeros((2, 1, 0), np.int64))
 
@@ -85,8 +83,8 @@ class ObliqueForest(Forest, Verbs):
             view.column_importance = held_importance(view) if counts.any() else {}
         return view
 
-    def settled(self) -> Self:
-        return replace(self, tuning=self.tuning and replace(self.tuning, candidates=({},)))
+    def arguments(self) -> dict[str, Any]:
+        return vars(self.settings)
 
     def without_rows(self) -> Self:
         return replace(super().without_rows(), pred_oobag=None)
@@ -134,8 +132,8 @@ class ObliqueForest(Forest, Verbs):
     refit = refitting.refit
     orsf_train = orsf_train
     orsf_time_to_train = orsf_time_to_train
-    orsf_tune = orsf_tune
-    orsf_update = orsf_update
+    _tune = tune_oblique
+    _update = update_oblique
     orsf_vs = orsf_vs
     records: ClassVar[Any] = classmethod(stored.records)
     check_loaded = stored.check

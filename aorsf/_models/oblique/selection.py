@@ -21,6 +21,7 @@ from aorsf._explain.importance import column_importance, ranking_kind
 from aorsf._explain.pred_spec import find_variables
 from aorsf._models.oblique.growing import grow
 from aorsf._models.oblique.settings import default_mtry
+from aorsf._models.oblique.updating import trained
 from aorsf._runtime.arguments import check_level, public, whole_number
 from aorsf._scoring.intervals import Sampling
 from aorsf._validation.out_of_bag import statistic, statistic_with_influence
@@ -132,7 +133,7 @@ def orsf_vs(
     Parameters
     ----------
     fit : ObliqueForest
-        A fitted forest. Its importance ranks the columns, or negation if it has none, and its
+        A forest, trained or not. Its importance ranks the columns, or negation if it has none, and its
         first horizon is scored. `mtry` is reset at each step.
     n_predictor_min : int
         The number of columns to stop at. A factor is one; `poly` or an interaction has several.
@@ -165,6 +166,7 @@ def orsf_vs(
     [5, 6, 7]
     """
     require_family(fit, "orsf", "a forest")
+    fit = trained(fit) if fit.trees is None else fit
     bags_of(fit, "orsf_vs()")
     training, n_columns = training_of(fit, "orsf_vs()"), len(fit.design.columns)
     least = whole_number("n_predictor_min", n_predictor_min, 1, n_columns)

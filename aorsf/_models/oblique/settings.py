@@ -16,7 +16,16 @@ from aorsf._base.predicting.readout import check_horizons
 from aorsf._base.response import Response
 from aorsf._design import Classes, Survival, Training
 from aorsf._models.oblique.control import Control, orsf_control
-from aorsf._runtime.arguments import check_memory, choice, clamp, flag, number, whole_number
+from aorsf._runtime.arguments import (
+    check_memory,
+    choice,
+    clamp,
+    count_or_share,
+    flag,
+    is_share,
+    number,
+    whole_number,
+)
 from aorsf._scoring.scorer import StatFunction, check_function
 
 NO_P_VALUES = (
@@ -128,7 +137,7 @@ def check(given: Settings) -> Settings:
         name: one for name, one in vars(given).items() if one is not None or name not in derived
     }
     for name, least in _LEAST_COUNTS.items():
-        if name in values:
+        if name in values and not (name == "mtry" and is_share(values[name])):
             checked[name] = whole_number(name, values[name], least)
     for name in sorted(values.keys() & {"sample_with_replacement", "group_factors", "attach_data"}):
         checked[name] = flag(name, values[name])
@@ -168,7 +177,7 @@ def _resolve_sizes(given: Settings, training: Training, response: Response) -> d
     if response.kind.has_events:
         limits["leaf_min_events"] = response.n_events // 2
     values = {name: getattr(given, name) for name in limits}
-    return clamp(values, limits)
+    return clamp(values | {"mtry": count_or_share("mtry", given.mtry, n_columns)}, limits)
 
 
 def _resolve_split_rule(given: Settings, kind: OutcomeKind) -> dict[str, Any]:

@@ -7,7 +7,6 @@ from aorsf._design.design import ROUTE
 from aorsf._models.oblique.control import Control, orsf_control
 from aorsf._models.oblique.settings import Settings, resolve
 from aorsf._models.oblique.settings import check as check_settings
-from aorsf._models.oblique.tuning import Tuning
 from aorsf._storage.archive import require
 from aorsf._storage.model_checks import check_forest
 from aorsf._storage.records import FOREST_FIELDS, Record
@@ -21,7 +20,7 @@ def records(model: type) -> list[Record]:
         Record(
             "oblique_forest",
             model,
-            f"{FOREST_FIELDS} given settings importance pred_oobag eval_oobag tuning anova_counts",
+            f"{FOREST_FIELDS} given settings importance pred_oobag eval_oobag anova_counts",
         ),
         Record(
             "oblique_settings",
@@ -38,7 +37,6 @@ def records(model: type) -> list[Record]:
             Control,
             "tree_type method scale_x ties net_mix target_df max_iter epsilon",
         ),
-        Record("tuning", Tuning, "table metric recalibrates candidates n_tree favours_first"),
         Record("oob_evaluation", Evaluation, "stat_values stat_type n_trees"),
     ]
 

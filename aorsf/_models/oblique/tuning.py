@@ -1,23 +1,21 @@
 """Choose an oblique forest's settings by their out-of-bag score."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from itertools import product
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from aorsf._base.model import require_family, training_of
+from aorsf._base.model import Tuning, training_of
 from aorsf._models.oblique.control import Control, orsf_control
 from aorsf._models.oblique.growing import grow
 from aorsf._models.oblique.settings import Settings, check, resolve
-from aorsf._runtime.arguments import choice, public, whole_number
-from aorsf._scoring.agreement import CALIBRATION_METRICS
+from aorsf._runtime.arguments import whole_number
 from aorsf._scoring.scorer import LOSSES
-from aorsf._validation.held_out import HeldOut, follows_paths
+from aorsf._validation.held_out import HeldOut
 from aorsf._validation.reading import cohort_of, read_horizons
+from aorsf._validation.tuning import read_grid, tuning_metric
 lazy from aorsf._models.oblique.model import ObliqueForest
 
 _SEARCHABLE = (
@@ -65,29 +63,6 @@ _VARIATIONS_WITH_EVENTS = (
 _MARGIN = 0.12
 
 
-@dataclass(frozen=True, eq=False)
-class Tuning:
-    """The search of `orsf_tune`.
-
-    Attributes
-    ----------
-    table : DataFrame
-        Each candidate's settings and out-of-bag ``score``, with the chosen one first.
-    metric : str
-        What the score is, as `evaluate` names it.
-    recalibrates : bool
-        Whether probabilities or means are stretched to fit the out-of-bag outcomes.
-    """
-
-    table: pd.DataFrame
-    metric: str
-    recalibrates: bool = False
-    # What it takes to search again. Files of format 1 lack it.
-    candidates: tuple[dict[str, Any], ...] = ()
-    n_tree: int = 0
-    favours_first: bool = False
-
-
 def _resolved(fit: ObliqueForest, changes: dict[str, Any]) -> Settings:
     given = check(replace(fit.given, **changes))
     return resolve(given, training_of(fit, "orsf_tune()"), fit.response)
@@ -129,24 +104,9 @@ def _default_grid(fit: ObliqueForest) -> list[dict[str, Any]]:
     return [*grid, {}]
 
 
-def _read_grid(grid: Any) -> list[dict[str, Any]]:
-    if isinstance(grid, pd.DataFrame):
-        candidates = grid.to_dict("records")
-    elif isinstance(grid, Mapping):
-        values = [one if pd.api.types.is_list_like(one) else [one] for one in grid.values()]
-        candidates = [dict(zip(grid, chosen, strict=True)) for chosen in product(*values)]
-    else:
-        raise TypeError(f"grid must be a dict of lists or a data frame, not {type(grid).__name__}.")
-    if not candidates or not candidates[0]:
-        raise ValueError("grid is empty; give each setting at least one value.")
-    for name in candidates[0]:
-        choice("A setting in grid", name, _SEARCHABLE)
-    return candidates
-
-
 def _settings_to_try(fit: ObliqueForest, grid: Any) -> list[dict[str, Any]]:
     """Check every candidate before any is grown, and drop those that repeat."""
-    candidates = _default_grid(fit) if grid is None else _read_grid(grid)
+    candidates = _default_grid(fit) if grid is None else read_grid(grid, _SEARCHABLE)
     names = list(candidates[0])
     distinct: dict[tuple[Any, ...], None] = {}
     for changes in candidates:
@@ -203,53 +163,9 @@ def search_again(fit: ObliqueForest, untrained: ObliqueForest) -> Settings:
     return _resolved(fit, tuning.candidates[order[0]])
 
 
-@public
-def orsf_tune(
-    fit: ObliqueForest, grid: Any = None, metric: str | None = None, *, n_tree: Any = None
-) -> ObliqueForest:
-    """Search settings by their out-of-bag score, and fit the forest again with the best.
-
-    Every candidate grows from the same seeds. The winner was picked for its out-of-bag score, so
-    that score is optimistic: report `evaluate` on new rows.
-
-    Parameters
-    ----------
-    fit : ObliqueForest
-        The forest to start from, trained or not. It is left as it is.
-    grid : dict or DataFrame, optional
-        Lists of values to cross, or a row for each candidate: `mtry`, `leaf_min_obs`, `n_split`,
-        `split_min_stat`, `control`, `n_retry`, `leaf_min_events`, `split_min_events` and
-        `split_min_obs`. By default the fit itself and six adaptive forests; a fit that names its
-        `control` keeps it. The default search also recalibrates probabilities and means, and for
-        survival keeps its first candidate unless another is clearly better.
-    metric : str, optional
-        One of `evaluate`'s, other than of calibration, at the fit's horizons and averaged over
-        them. By default ``"integrated_ipa"``, ``"brier"`` or ``"rmse"``, or ``"harrell_c"`` for
-        start-stop rows of repeated subjects.
-    n_tree : int, optional
-        Trees for each candidate; by default 30% of the fit's, but 50 if it has that many.
-
-    Returns
-    -------
-    ObliqueForest
-        Its ``tuning.table`` has each candidate's settings and ``score``, the chosen one first.
-
-    Examples
-    --------
-    >>> from aorsf import orsf, orsf_tune, pbc_orsf
-    >>> fit = orsf(pbc_orsf, "Surv(time, status) ~ . - id", n_tree=50, tree_seeds=1)
-    >>> orsf_tune(fit, {"leaf_min_obs": [100, 5]}).tuning.table.round(1)
-       leaf_min_obs  score
-    0             5    0.4
-    1           100    0.3
-    """
-    require_family(fit, "orsf", "a forest")
+def tune_oblique(fit: ObliqueForest, grid: Any, metric: str | None, n_tree: Any) -> ObliqueForest:
     fit = _starting_point(fit)
-    if metric is None:
-        metric = "harrell_c" if follows_paths(fit) else fit.kind.scorer.tuning_metric
-    if metric in CALIBRATION_METRICS:
-        raise ValueError(f"A forest that ignores its predictors can have a perfect {metric!r}.")
-    cohort_of(training_of(fit, "orsf_tune()")).plan([metric], np.ones(1), "metric")
+    metric = tuning_metric(fit, metric)
     if n_tree is None:
         n_tree = min(max(round(_SEARCH_SHARE * fit.n_tree), _FEWEST_TREES), fit.n_tree)
     n_tree, candidates = whole_number("n_tree", n_tree, 1, fit.n_tree), _settings_to_try(fit, grid)

@@ -12,6 +12,7 @@ from aorsf._base.growing.growth import seed_each_tree
 from aorsf._base.growing.unsplit import warn_if_unsplit
 from aorsf._base.model import detach_data, require_family, training_of
 from aorsf._design.training import revise, warn_of_repeats
+from aorsf._explain.updating import overwrite, tuning_after
 from aorsf._models.oblique.growing import grow, record_importance
 from aorsf._models.oblique.settings import Settings, check
 from aorsf._runtime.arguments import check_names, flag, public, whole_number
@@ -30,12 +31,6 @@ def trained(
         warn_if_unsplit(fit, fit.settings.obstacles)
     if not fit.settings.attach_data:
         detach_data(fit)
-    return fit
-
-
-def _overwrite(fit: ObliqueForest, finished: ObliqueForest) -> ObliqueForest:
-    """Swap the whole state at once, so that Ctrl-C cannot leave half a fit."""
-    fit.__dict__ = finished.__dict__
     return fit
 
 
@@ -72,7 +67,7 @@ def orsf_train(
     if attach_data is not None:
         changes["attach_data"] = flag("attach_data", attach_data)
     given, settings = replace(fit.given, **changes), replace(fit.settings, **changes)
-    return _overwrite(fit, trained(replace(fit, given=given, settings=settings), executor))
+    return overwrite(fit, trained(replace(fit, given=given, settings=settings), executor))
 
 
 @public
@@ -116,53 +111,12 @@ def orsf_time_to_train(fit: ObliqueForest, n_tree_subset: int | None = None) -> 
     return pd.Timedelta(fixed + per_tree * (fit.n_tree - few), "s")
 
 
-def orsf_update(
-    fit: ObliqueForest,
-    formula: str | None = None,
-    *,
-    modify_in_place: bool = False,
-    no_fit: bool | None = None,
-    executor: Executor | None = None,
-    **changes: Any,
+def update_oblique(
+    fit: ObliqueForest, formula: str | None, changes: dict[str, Any], executor: Executor | None
 ) -> ObliqueForest:
-    """Fit a forest again with some arguments changed.
-
-    Settings that were left at None, such as `mtry`, are derived afresh. The seed is kept, so
-    both forests draw the same bags; ``tree_seeds=None`` draws a new one.
-
-    Parameters
-    ----------
-    fit : ObliqueForest
-        The forest to start from.
-    formula : str, optional
-        A new formula, where ``.`` stands for that side of the old one: ``"~ . - age"``.
-        A column that the fit did not use needs ``data=`` too.
-    modify_in_place : bool
-        True changes `fit` itself.
-    no_fit : bool, optional
-        Whether to leave the result untrained; by default, only if `fit` is.
-    executor : concurrent.futures.Executor, optional
-        As in `orsf`.
-    **changes
-        Any other arguments of `orsf`, `data` and `weights` among them.
-
-    Returns
-    -------
-    ObliqueForest
-
-    Examples
-    --------
-    >>> from aorsf import orsf, orsf_update, pbc_orsf
-    >>> fit = orsf(pbc_orsf, "Surv(time, status) ~ . - id", n_tree=20)
-    >>> smaller = orsf_update(fit, "~ . - age - edema", n_tree=10)
-    >>> smaller.n_tree, smaller.mtry
-    (10, 4)
-    """
-    require_family(fit, "orsf", "a forest")
-    check_executor(executor)
     others = ["data", "formula", "weights", "groups", "no_fit", "executor"]
     check_names(changes, [*_SETTINGS, *others], "orsf_update")
-    in_place = flag("modify_in_place", modify_in_place)
+    no_fit = changes.pop("no_fit", None)
     no_fit = fit.trees is None if no_fit is None else flag("no_fit", no_fit)
     inputs = {name: changes.pop(name) for name in ("data", "weights", "groups") if name in changes}
     if "n_tree" in changes and isinstance(seeds := fit.given.tree_seeds, tuple):
@@ -181,8 +135,5 @@ def orsf_update(
         **inputs,
     )
     updated = fit.specify(training, given)
-    outcomes = {(one.design.parsed.outcome_text, one.tree_type) for one in (fit, updated)}
-    if len(outcomes) == 1 and {*changes, *inputs}.isdisjoint(["data", *tuned]):
-        updated.tuning = fit.tuning  # The same rows still chose these settings.
-    updated = updated if no_fit else trained(updated, executor)
-    return _overwrite(fit, updated) if in_place else updated
+    updated.tuning = tuning_after(fit, training, {*changes, *inputs})
+    return updated if no_fit else trained(updated, executor)

@@ -7,6 +7,7 @@ import pytest
 from lifelines import KaplanMeierFitter
 from lifelines.utils import restricted_mean_survival_time
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LogisticRegression
 
 import aorsf
@@ -51,11 +52,11 @@ def test_own_effects_find_nothing_in_a_constant_effect():
     fits = [fitted(rows(shape="constant", n_rows=300, seed=k)[0], n_tree=40) for k in range(12)]
     found = pd.concat(fit.rank_average_treatment_effect().estimates for fit in fits)
     assert abs((found.estimate / found.std_error).mean()) < 0.7
-    for own in (fits[0].predict(), fits[0].predict(oobag=False).to_numpy()):
-        assert (
-            fits[0].rank_average_treatment_effect(own).estimates.estimate.item()
-            == found.estimate.iloc[0]
-        )
+    in_bag_effects = fits[0].predict(oobag=False)
+    halves = fits[0].rank_average_treatment_effect(in_bag_effects > in_bag_effects.median())
+    assert halves.estimates.p_value.item() > 0.01
+    passed = fits[0].rank_average_treatment_effect(in_bag_effects.to_numpy())
+    assert passed.estimates.estimate.item() == pytest.approx(found.estimate.iloc[0])
 
 
 def test_leaves_hold_the_means_of_rows_that_chose_no_split():
@@ -193,7 +194,9 @@ def test_poor_overlap_and_late_horizons_give_their_numbers():
         fit.average_treatment_effect()
     fit.average_treatment_effect("control")  # Every control has its like among the treated.
     with pytest.raises(ValueError, match="all but decide"):
-        fitted(data.assign(copy=data.w))
+        fitted(data.assign(part=data.w + data.X1))
+    with pytest.raises(ValueError, match="'arm' tells who was treated"):
+        fitted(data.assign(arm=np.where(data.w, "a", "b")), w_hat=0.5)
     with pytest.raises(ValueError, match=r"Only 0 of .* at most \d"):
         fitted(data, horizon=100)
     with pytest.warns(UserWarning, match="followed to|staying uncensored"):
@@ -222,3 +225,11 @@ def test_errors_name_the_cause():
         fitted(data).evaluate(data)
     with pytest.raises(TypeError, match="causal_forest"):
         aorsf.get_scores(orsf(data, "y ~ .", n_tree=5))
+
+
+def test_a_model_that_knows_its_rows_by_heart_does_not_erase_the_effect():
+    data, effects = rows(n_rows=1000)
+    by_heart = RandomForestRegressor(20, random_state=0).fit(data.filter(like="X"), data.y)
+    fit = fitted(data, y_hat=by_heart)
+    assert fit.average_treatment_effect().estimate.item() == pytest.approx(effects.mean(), abs=0.2)
+    assert {"y", "w"}.isdisjoint(fit.best_linear_projection("~ .", data).index)

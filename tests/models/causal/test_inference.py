@@ -51,13 +51,9 @@ def test_scores_averages_and_projections(pair):
         assert error == pytest.approx(theirs[sample][1], rel=0.12)
 
 
-def test_calibration_has_grfs_slopes_and_a_wider_error(pair):
+def test_calibration_is_grfs(pair):
     fit, theirs = pair
-    assert_allclose(
-        numbers(fit.test_calibration()),
-        np.multiply(theirs["calibration"], [[1, 1], [1, 2**0.5]]),
-        rtol=2e-3,
-    )
+    assert_allclose(numbers(fit.test_calibration()), theirs["calibration"], rtol=2e-3)
 
 
 def test_rank_weighted_effects(pair):
