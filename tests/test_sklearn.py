@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import cpu_count
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -34,21 +35,29 @@ def problem(name, **settings):
     return kind(**{"n_tree": 25, "random_state": 1, **settings}), X, data[outcome]
 
 
-class SurvivalOfNumbers(ObliqueSurvivalForest):
+def of_numbers(kind):
     """The checks send one column of numbers, which become times here."""
 
-    def _outcome(self, y):
+    def outcome(self, y):
         times = np.abs(np.asarray(y, float).ravel())
-        return super()._outcome(np.column_stack([times, np.ones(len(times))]))
+        return kind._outcome(self, np.column_stack([times, np.ones(len(times))]))
+
+    name = f"{kind.__name__}OfNumbers"
+    globals()[name] = type(name, (kind,), {"_outcome": outcome, "__module__": __name__})
+    return globals()[name]
 
 
-@pytest.mark.filterwarnings("ignore:Lowered")
-@pytest.mark.parametrize(
-    "kind", [ObliqueForestClassifier, ObliqueForestRegressor, SurvivalOfNumbers]
-)
+ESTIMATORS = [getattr(aorsf.sklearn, name) for name in aorsf.sklearn.__all__[:-1]]
+CHECKED = [of_numbers(kind) if "Survival" in kind.__name__ else kind for kind in ESTIMATORS]
+SMALL = {"n_tree": 10, "ntree": 10, "n_minobsinnode": 2}
+
+
+@pytest.mark.filterwarnings("ignore:Lowered", "ignore:No tree has a split")
+@pytest.mark.parametrize("kind", CHECKED)
 def test_estimator_checks(kind):
+    model = kind(**{name: value for name, value in SMALL.items() if hasattr(kind, name)})
     results = check_estimator(
-        kind(n_tree=10), expected_failed_checks=EXPECTED_FAILURES, on_skip=None, on_fail=None
+        model, expected_failed_checks=EXPECTED_FAILURES, on_skip=None, on_fail=None
     )
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
     assert sum(r["status"] == "passed" for r in results) > 40
@@ -199,3 +208,24 @@ def test_scikit_learn_is_optional():
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.stdout == "ok\n"
     assert "pip install scikit-learn" in result.stderr
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_the_other_estimators_are_their_functions(name):
+    (_, X, y), (data, formula) = problem(name), task(name)
+    forest, boosted = {
+        "survival": ("RandomSurvivalForest", "GradientBoostingSurvival"),
+        "regression": ("RandomForestRegressor", "GradientBoostingRegressor"),
+    }.get(name, ("RandomForestClassifier", "GradientBoostingClassifier"))
+    model = getattr(aorsf.sklearn, forest)(ntree=20, mtry=0.5, random_state=1).fit(X, y)
+    assert same_trees(model.forest_, aorsf.random_forest(data, formula, ntree=20, mtry=0.5, seed=1))
+    assert model.oob_score_ > 0.7 and model.feature_importances_.sum() == pytest.approx(1)
+    model = getattr(aorsf.sklearn, boosted)(random_state=1).fit(X, y)
+    assert same_trees(model.forest_, aorsf.gbm(data, formula, seed=1))
+    assert not hasattr(model, "oob_score_")
+
+
+@pytest.mark.parametrize(("n_jobs", "expected"), [(None, 1), (3, 3), (-1, cpu_count())])
+def test_n_jobs_means_what_it_does_in_scikit_learn(n_jobs, expected):
+    model, X, y = problem("binary", n_jobs=n_jobs)
+    assert model.fit(X, y).forest_.workers.count == expected

@@ -51,6 +51,7 @@ plugins:
 nav:
   - index.md
   - from-r.md
+  - verbs.md
   - Oblique forests:
       - formulas.md
       - method.md

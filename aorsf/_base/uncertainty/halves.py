@@ -7,7 +7,7 @@ Quarters show where between those the model lies.
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 lazy from scipy.special import stdtrit

@@ -41,7 +41,7 @@ def random_forest(
     ytest: Any = None,
     subset: Any = None,
     ntree: int = 500,
-    mtry: int | None = None,
+    mtry: float | None = None,
     weights: Any = None,
     groups: Any = None,
     replace: bool = True,

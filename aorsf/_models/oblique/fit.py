@@ -28,7 +28,7 @@ def orsf(
     n_split: int | None = None,
     n_retry: int | None = None,
     n_thread: int = 0,
-    mtry: int | None = None,
+    mtry: float | None = None,
     sample_with_replacement: bool | None = None,
     sample_fraction: float | None = None,
     leaf_min_events: int = 1,
