@@ -61,7 +61,7 @@ def oob_stat(fit):
 
 def same_trees(first, second):
     ours, theirs = first.trees.as_dict(), second.trees.as_dict()
-    return all(np.array_equal(ours[name], theirs[name]) for name in ours)
+    return all(np.array_equal(ours[name], theirs[name], equal_nan=True) for name in ours)
 
 
 def in_bag(fit):

@@ -200,7 +200,7 @@ def test_missing_predictors_can_be_imputed():
 def test_bad_input(settings, message):
     model, X, y = problem("survival", **settings)
     with pytest.raises(ValueError, match=message):
-        model.fit(X, y["time"])
+        model.fit(X, y if settings else y["time"])
 
 
 def test_scikit_learn_is_optional():

@@ -84,7 +84,7 @@ def summary(fit: Model, *arguments: Any, **options: Any) -> Any:
 
 
 def list_predictors(fit: Model) -> pd.DataFrame:
-    """The columns that new rows need: ``kind``, and ``levels`` or the training ``min`` and ``max``."""
+    """The columns that new rows need: ``kind``, and ``levels`` or ``min`` and ``max``."""
     variables = fit.design.variables
     index = pd.Index([one.name for one in variables], name="variable", tupleize_cols=False)
     kinds = [

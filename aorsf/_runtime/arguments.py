@@ -20,10 +20,22 @@ _PACKAGE = str(Path(__file__).parents[1]) + os.sep
 _CLOSE = 0.74  # One wrong letter in four.
 
 
+def _is_close(typed: str, choice: str) -> bool:
+    """Tell whether they differ by a slip, by swapped letters, or at one end only."""
+    shorter, longer = sorted((typed, choice), key=len)
+    return (
+        difflib.SequenceMatcher(a=typed, b=choice).ratio() >= _CLOSE
+        or sorted(typed) == sorted(choice)
+        or longer.startswith(shorter[: max(len(shorter) - 1, 3)])
+        or longer.endswith(shorter)
+    )
+
+
 def nearest(name: object, choices: Iterable[object]) -> str:
     """Give " Did you mean ...?" for the closest choice, or nothing."""
     by_folded = {str(choice).casefold(): choice for choice in choices}
-    close = difflib.get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=_CLOSE)
+    typed = str(name).casefold()
+    close = [one for one in difflib.get_close_matches(typed, by_folded) if _is_close(typed, one)]
     return f" Did you mean {by_folded[close[0]]!r}?" if close else ""
 
 

@@ -59,7 +59,7 @@ FUNCTIONS = {
     "varUsed": "Read each tree's splits from fit.tree(i).",
     "rfcv": "For an oblique forest, write fit.orsf_vs().",
     "Score": "Write compare(models, data).",
-    "causal_survival_forest": 'Write causal_forest(data, "Surv(time, status) ~ .", "w", horizon=5).',
+    "causal_survival_forest": 'Write causal_forest(data, "Surv(time, status) ~ .", "w", ...).',
     "Surv": 'Write it inside the formula, as in "Surv(time, status) ~ .".',
     **dict.fromkeys(
         ("orsf_control_fast", "orsf_control_cph"), 'Write orsf_control_survival(method="glm").'

@@ -171,7 +171,7 @@ def test_missing_values(fit, pbc):
 
 
 def test_clear_errors(fit, pbc):
-    with pytest.raises(TypeError, match=r"'newdata'.*'new_data'"):
+    with pytest.raises(TypeError, match=r"'newdata'.*new_data="):
         fit.predict(newdata=pbc)
     with pytest.raises(ValueError, match=r"'risk', 'surv'.* for survival, not 'prob'"):
         fit.predict(pbc, pred_type="prob")

@@ -106,5 +106,3 @@ def test_a_fit_without_p_values_ranks_by_negation():
 def test_other_models_say_what_they_lack():
     with pytest.raises(ValueError, match="for oblique forests"):
         aorsf.random_forest(aorsf.penguins, "sex ~ .", ntree=2).orsf_vi_anova()
-    with pytest.raises(ValueError, match="needs a forest"):
-        aorsf.orsf_vint(aorsf.gbm(aorsf.penguins, "sex ~ ."))

@@ -135,7 +135,7 @@ def test_all_rows_in_every_tree():
         ({"n_tree": True}, "n_tree must be a whole number"),
         ({"n_tree": None}, "n_tree must be a whole number"),
         ({"n_tree": 2 * 10**9}, "would take"),
-        ({"ntree": 5}, "no argument 'ntree'. Did you mean 'n_tree'"),
+        ({"ntree": 5}, "no argument 'ntree'. Write .*n_tree="),
         ({"mtry": 0}, "mtry must be"),
         ({"n_thread": -1}, "n_thread must be"),
         ({"sample_fraction": 0}, "sample_fraction must be above 0 and at most 1"),

@@ -16,7 +16,7 @@ R = json.loads((DATA / "ported.json").read_text())
 
 
 def coded(term, rows=penguins):
-    design = orsf(penguins, f"year ~ {term}", no_fit=True).design
+    design = orsf(penguins, f"species ~ {term}", no_fit=True).design
     return design.encode(rows).x, design.columns[0]
 
 
@@ -177,10 +177,10 @@ HINTS = {
     "random_forest(penguins, 'year ~ .', keep_forest=True)": "not needed",
     "random_forest(penguins, 'year ~ .', do_trace=True)": "not needed",
     "random_forest(penguins, 'year ~ .', nPerm=2)": "lacks it",
-    "random_forest(penguins, 'year ~ .', ntree=2).predict(predict_all=True)": "pred_aggregate=False",
+    "random_forest(penguins, 'year ~ .', ntree=2).predict(predict_all=True)": "pred_aggregate=",
     "orsf(penguins, 'year ~ strata(sex)')": r"variable by itself\.$",
     "orsf(penguins, 'year ~ rcs(body_mass_g)')": r"ns\(x, df=3\)\.$",
-    "orsf(penguins, 'year ~ foo(body_mass_g)')": r"instead\.$",
+    "orsf(penguins, 'year ~ wibble(body_mass_g)')": r"instead\.$",
     "exec('from aorsf import randomForest')": r"random_forest\(data",
     "aorsf.varImpPlot": r"var_imp_plot\(\)",
     "aorsf.plotcp": r"plot\.cp",

@@ -60,7 +60,8 @@ def _partitions(settings: BoostSettings, training: Training) -> list[tuple[Any, 
     partitions, units = [(train, held_out)], sampling_units(training)
     if training.subjects and len(parted := np.intersect1d(units[train], units[held_out])):
         raise ValueError(
-            f"train_fraction parts the rows of {listing(training.subjects.labels[parted].tolist())}. "
+            f"train_fraction parts the rows of "
+            f"{listing(training.subjects.labels[parted].tolist())}. "
             "Sort the rows by subject and end it between two, or use cv_folds."
         )
     if settings.cv_folds:

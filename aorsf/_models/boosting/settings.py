@@ -58,7 +58,7 @@ def _directions(given: Any, training: Training, distribution: str) -> dict[Any, 
         if whole_number("Each of var_monotone", sign, -1, 1):
             if columns[name].levels or distribution == "multinomial":
                 raise ValueError(
-                    f"{name!r} cannot be monotone: that needs an order, both in it and in the outcome."
+                    f"{name!r} cannot be monotone: both it and the outcome need an order."
                 )
             signs[name] = int(sign)
     return signs or None

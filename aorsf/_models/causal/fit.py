@@ -102,7 +102,8 @@ def causal_forest(
     --------
     >>> from aorsf import causal_forest, pbc_orsf
     >>> formula = "Surv(time, status) ~ . - id"
-    >>> fit = causal_forest(pbc_orsf, formula, "trt", treated="d_penicill_main", horizon=1825, seed=1)
+    >>> drug = "d_penicill_main"
+    >>> fit = causal_forest(pbc_orsf, formula, "trt", treated=drug, horizon=1825, seed=1)
     >>> bool(fit.average_treatment_effect()["p_value"].item() > 0.05)
     True
     """

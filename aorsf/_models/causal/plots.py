@@ -43,7 +43,8 @@ def toc(result: RankedEffect, *, ax: Axes | None = None) -> Axes:
         )
         ax.fill_between(q, low, high, color=color, alpha=0.15, linewidth=0)
         area = result.estimates.loc[name]
-        label = f"{name}: {result.target} {area.estimate:.3g} ({area.conf_low:.3g}, {area.conf_high:.3g})"
+        interval = f"({area.conf_low:.3g}, {area.conf_high:.3g})"
+        label = f"{name}: {result.target} {area.estimate:.3g} {interval}"
         entries.append((ax.plot(q, value, color=color, linewidth=2)[0], label))
     ax.axhline(0, color=style.GREY, linewidth=0.8, linestyle="--")
     ax.set(

@@ -74,7 +74,8 @@ def _propensity(study: Study, given: Any) -> Floats:
         )
     if poor := describe_overlap(chances):
         warn(
-            f'{poor} Their effects are extrapolated. Average with target_sample="overlap", or drop them.'
+            f"{poor} Their effects are extrapolated. "
+            'Average with target_sample="overlap", or drop them.'
         )
     return chances.clip(_FLOOR, 1 - _FLOOR)
 

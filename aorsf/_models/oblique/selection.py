@@ -133,8 +133,8 @@ def orsf_vs(
     Parameters
     ----------
     fit : ObliqueForest
-        A forest, trained or not. Its importance ranks the columns, or negation if it has none, and its
-        first horizon is scored. `mtry` is reset at each step.
+        A forest, trained or not. Its importance ranks the columns, or negation if it has none,
+        and its first horizon is scored. `mtry` is reset at each step.
     n_predictor_min : int
         The number of columns to stop at. A factor is one; `poly` or an interaction has several.
     n_predictor_drop : int

@@ -54,6 +54,9 @@ def check(forest: ObliqueForest) -> None:
     require(isinstance(settings.mtry, int) and settings.mtry <= n_columns, "mtry is not valid")
     require((forest.design.gap_fills is None) != (forest.na_action == ROUTE), "gap_fills is wrong")
     require(training is not None or forest.trees is not None, "it has neither trees nor rows")
+    if (history := forest.eval_oobag) is not None:
+        values = history.stat_values
+        require(values.ndim == 2 and 0 < len(values) == len(history.n_trees), "eval_oobag is wrong")
     if forest.trees is not None:
         n_causes = max(len(response.causes), 1)
         require_shape(

@@ -163,7 +163,8 @@ def test_it_answers_the_shared_verbs_with_factors_and_gaps(tmp_path):
     assert fit.evaluate(metrics="r_squared").value.item() > 0.01
     assert fit.tree().prediction.notna().all() and len(fit.orsf_vint()) == 3
     assert "X2" in repr(fit.orsf_summarize_uni(1))
-    assert plot.toc(fit.rank_average_treatment_effect()).lines[0].get_ydata()[0] > 0
+    ranked = fit.rank_average_treatment_effect()
+    assert_array_equal(plot.toc(ranked).lines[0].get_ydata(), ranked.toc.estimate)
     with pytest.warns(UserWarning, match="leaves out 167 rows"):
         assert fit.best_linear_projection("~ X2").p_value["X2_c"] < 0.01
     fit.save(tmp_path / "fit"), fit.save(tmp_path / "bare", data=False)

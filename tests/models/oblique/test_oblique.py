@@ -268,7 +268,7 @@ def test_train_and_update(pbc):
     assert (smaller.mtry, fit.mtry) == (4, 5)
     assert orsf_update(fit, n_tree=3, modify_in_place=True) is fit
     assert fit.predict(pred_type="leaf").shape == (276, 3)
-    with pytest.raises(TypeError, match="'n_tree'"):
+    with pytest.raises(TypeError, match="n_tree="):
         fit.orsf_update(ntree=4)
 
 
