@@ -67,6 +67,9 @@ def _interpretation(case: Case, fit: Any) -> Calls:
             yield f"orsf_{kind}_{rows}", partial(getattr(fit, f"orsf_{kind}_{rows}"), spec, *more)
     yield "orsf_summarize_uni", partial(fit.orsf_summarize_uni, 3)
     yield "orsf_vint", partial(fit.orsf_vint, ["x1", "x5", "x6"])
+    yield "orsf_vi_drop", partial(fit.orsf_vi_drop, ["x1"])
+    yield "shapley", partial(fit.shapley, case.data[:5])
+    yield "predict, interval", partial(fit.predict, case.data[:100], conf_level=0.95)
 
 
 def _estimator(case: Case, tree_type: str) -> Calls:
@@ -110,7 +113,11 @@ def _forest_and_boosting(case: Case) -> Calls:
     yield "importance", partial(forest.importance, type=1)
     yield "var_imp_plot", _drawn(forest.var_imp_plot)
     yield "na_roughfix", partial(aorsf.na_roughfix, gappy)
+    yield "grow", partial(forest.grow, N_TREE)
+    yield "proximity", partial(forest.proximity, case.data[:1000])
     yield "gbm", gbm
+    yield "gbm_more", partial(aorsf.gbm_more, boosted, 10)
+    yield "interact_gbm", partial(aorsf.interact_gbm, boosted, i_var=["x1", "x2"])
     yield "predict, gbm", partial(boosted.predict, case.data)
     yield "summary", boosted.summary
     yield "gbm_perf", _drawn(boosted.gbm_perf)
