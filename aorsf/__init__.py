@@ -33,7 +33,8 @@ from aorsf._models.boosting.fit import gbm
 from aorsf._models.boosting.model import GradientBoosting
 from aorsf._models.boosting.more import gbm_more, interact_gbm
 from aorsf._models.boosting.rounds import gbm_perf
-from aorsf._models.cart.fit import rpart, rpart_control
+from aorsf._models.cart.control import rpart_control
+from aorsf._models.cart.fit import rpart
 from aorsf._models.cart.model import DecisionTree, printcp, prune
 from aorsf._models.causal.averages import average_treatment_effect, best_linear_projection
 from aorsf._models.causal.fit import causal_forest

@@ -54,6 +54,7 @@ class Model:
     style: ClassVar[Style] = Style()
     attributes: ClassVar[str] = ""  # Those that are public.
     r_types: ClassVar[dict[str, tuple[str, ...]]] = {}  # R's `type`: the `pred_type`s it can mean.
+    link_type: ClassVar[str] = "link"  # The default `pred_type`, if there is a `link`.
     is_bagged: ClassVar[bool] = False
     cuts_are_strict: ClassVar[bool] = False  # Rules read `x < c`; the stored cut is just under c.
     predicts_out_of_bag: ClassVar[bool] = False  # When there is no new data.

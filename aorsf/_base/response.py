@@ -8,6 +8,7 @@ import pandas as pd
 
 from aorsf._base.outcomes import OUTCOMES, OutcomeKind
 from aorsf._core.jit import Floats
+from aorsf._core.tree.leaves import SAME_LOSS
 from aorsf._design import Classes, Survival, Training, level_position
 from aorsf._scoring.calibration import Calibration
 
@@ -21,6 +22,7 @@ class Response:
     classes: pd.CategoricalDtype | None = None
     n_seen_classes: int = 0  # Those that have rows.
     cutoff: Floats | None = None  # A class is predicted by its votes over this.
+    loss: Floats | None = None  # True classes x predicted ones; a leaf votes for the cheapest.
     n_events: int = 0
     event_times: Floats = field(default_factory=lambda: np.empty(0))
     default_horizon: float = 0.0
@@ -98,6 +100,14 @@ class Response:
                 "cause is for competing risks: Surv(time, event, censored=0) with several causes."
             )
         return replace(self, cause=level_position("cause", cause, self.causes))
+
+
+def cheapest_class(shares: Floats, loss: Floats | None) -> np.ndarray:
+    """Give each row's first class with the least expected loss; by default its commonest."""
+    if loss is None:
+        return shares.argmax(axis=1)
+    costs = shares @ loss
+    return (costs <= SAME_LOSS * costs.min(axis=1, keepdims=True)).argmax(axis=1)
 
 
 def default_horizon(times: Floats, event_times: Floats) -> float:

@@ -115,6 +115,7 @@ def learn_outcome(
 ) -> tuple[OutcomeCoding, Outcome]:
     _check_labels(formula.outcome, vectors)
     parts = _evaluate_parts(formula, vectors, states)
+    tree_type = tree_type or ("regression" if formula.has_exposure else None)
     if tree_type is not None:
         choice("tree_type", tree_type, ("survival", "classification", "regression"))
         if (tree_type == "survival") != (len(parts) > 1):

@@ -50,6 +50,7 @@ class Style(NamedTuple):
     routes_missing: bool = False  # allows na_action="route", which keeps NaN in the matrix
     drops_unusable: bool = False  # "route" then drops rows with no outcome or no predictor at all
     takes_offset: bool = False
+    takes_exposure: bool = False  # cbind(time, events)
     takes_study_designs: bool = False  # delayed entry and competing risks
 
     @property
@@ -259,8 +260,12 @@ def _checked_text(formula: Any) -> str:
 
 
 def _check_style(formula: Formula, style: Style) -> None:
+    if formula.has_exposure and not style.takes_exposure:
+        raise ValueError(
+            "Only rpart() takes cbind(time, events); for survival write Surv(time, status)."
+        )
     if formula.offsets and not style.takes_offset:
-        raise ValueError("Only gbm() can use an offset(); remove it from the formula.")
+        raise ValueError("Only gbm() and rpart() can use an offset(); remove it from the formula.")
     if (len(formula.outcome) == 3 or formula.censored) and not style.takes_study_designs:
         raise ValueError(f"Only orsf() can fit {formula.outcome_text}; write Surv(time, event).")
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from aorsf._base.model import Model, trees_of
 from aorsf._base.predicting.readout import Readout, choose_readout
-from aorsf._base.response import Response
+from aorsf._base.response import Response, cheapest_class
 from aorsf._core.jit import Floats
 from aorsf._core.tree.trees import count_trees
 from aorsf._design.columns import level_names
@@ -67,6 +67,8 @@ class _Tree:
             leaf.update(key=key, value=value, count=len(key))
             readout.reader(leaf)
             values[node] = leaf.out[: readout.leaf_width]
+        if readout.link and readout.pred_type != "link":
+            values = readout.finish(values[:, None], np.ones(len(values), np.int32))[:, 0]
         for node in self.splits[::-1]:
             children = self.children(node)
             values[node] = self.size[children] @ values[children] / self.size[children].sum()
@@ -108,19 +110,19 @@ def _prediction_columns(
     readout: Readout, values: Floats, output: int
 ) -> tuple[dict[str, Any], str]:
     classes, link = readout.response.classes, readout.link
-    if link is not None:
+    if link is not None and readout.pred_type == "link":
         label = "Step in the score"
         if classes is not None and len(link.start) > 1:
             label += f" of {classes.categories[link.present][output]}"
         return {"prediction": values[:, 0]}, label
     if classes is not None:
         shares = {f"prob_{label}": values[:, k] for k, label in enumerate(classes.categories)}
-        commonest = pd.Categorical.from_codes(values.argmax(axis=1), dtype=classes)
-        return {"prediction": commonest, **shares}, "Class"
+        codes = cheapest_class(values, readout.response.loss)
+        return {"prediction": pd.Categorical.from_codes(codes, dtype=classes), **shares}, "Class"
     if readout.columns is None:
         if readout.response.kind.is_ratio:
             return {"prediction": values[:, 0] / values[:, 1]}, "Effect"
-        return {"prediction": values[:, 0]}, "Mean"
+        return {"prediction": values[:, 0]}, "Rate" if link else "Mean"
     label = risk_label(readout.response, readout.columns[0])
     return {"prediction": readout.by_column(values)[:, 0]}, label
 
@@ -168,7 +170,9 @@ def tree(fit: Model, i: int = 0, pred_horizon: Any = None, *, cause: Any = None)
     if np.size(pred_horizon) > 1:
         raise ValueError("A tree's table has one pred_horizon.")
     nodes, link = _Tree(fit, i), fit.link()
-    readout = choose_readout(fit, "link" if link else None, pred_horizon)
+    readout = choose_readout(
+        fit, "link" if link and fit.link_type == "link" else None, pred_horizon
+    )
     output, is_split = i % len(link.start) if link else 0, nodes.child > 0
     parent, depth = nodes.parents_and_depths()
     predictions, label = _prediction_columns(readout, nodes.predictions(readout, output), output)

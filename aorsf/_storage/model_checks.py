@@ -37,6 +37,8 @@ def check_model(model: Model) -> None:
     require(model.kind.is_ratio == model.predicts_effects, "the outcome is for another model")
     choice("na_action", model.na_action, model.style.na_actions)
     model.workers.overridden(model.workers.n_thread, model.workers.verbose)
+    if (loss := model.response.loss) is not None:
+        require_shape("the loss matrix", loss, *[len(model.class_levels or ())] * 2)
     require(model.n_obs > 0, "it was fitted to no rows")
     if model.kind.has_events:
         check_horizons("The default horizon", model.horizons, model.response, None)

@@ -81,7 +81,7 @@ SHARED = [
         Response,
         "tree_type classes n_seen_classes cutoff n_events event_times default_horizon last_time "
         "n_subjects causes events_by_cause cause baseline has_entry n_dropped n_imputed n_repeats "
-        "calibration",
+        "calibration loss",
     ),
     Record("calibration", Calibration, "slope intercepts limits centre"),
     Record("tuning", Tuning, "table metric recalibrates candidates n_tree favours_first"),

@@ -1,6 +1,7 @@
 # Reference figures for rpart. From the repository's root:
 #   Rscript tests/data/rpart.R
 library(rpart)
+library(survival)
 
 load_table <- function(name) {
   d <- read.csv(file.path("datasets", paste0(name, ".csv")), stringsAsFactors = TRUE)
@@ -16,12 +17,12 @@ load_table <- function(name) {
 # Blank one predictor value in `every`, in a pattern that the tests repeat.
 with_gaps <- function(d, outcome, every) {
   i <- seq_len(nrow(d))
-  for (j in which(names(d) != outcome)) d[(i * i %/% 7 + i * j + j) %% every == 0, j] <- NA
+  for (j in which(!names(d) %in% outcome)) d[(i * i %/% 7 + i * j + j) %% every == 0, j] <- NA
   d
 }
 
 case <- function(data, formula, gaps = FALSE, weighted = FALSE, ...) {
-  outcome <- all.vars(as.formula(formula))[1]
+  outcome <- all.vars(as.formula(formula)[[2]])
   whole <- load_table(data)
   d <- if (gaps) with_gaps(whole, outcome, 11) else whole
   i <- seq_len(nrow(d))
@@ -33,7 +34,9 @@ case <- function(data, formula, gaps = FALSE, weighted = FALSE, ...) {
     node = as.integer(rownames(fit$frame)), frame = as.list(fit$frame[c("var", "n", "wt", "dev", "yval")]),
     split = labels(fit, digits = 10, minlength = 0), cptable = unname(fit$cptable),
     importance = as.list(fit$variable.importance),
-    predicted = unname(predict(fit, new))
+    predicted = unname(predict(fit, new)),
+    classes = if (fit$method == "class") as.character(predict(fit, new, type = "class")),
+    splits = list(var = rownames(fit$splits), improve = unname(fit$splits[, "improve"]))
   )
 }
 
@@ -49,7 +52,18 @@ cases <- list(
   age_gaps = case("pbc_orsf", "age ~ . - id", gaps = TRUE, weighted = TRUE, maxdepth = 4),
   stage = case("pbc_orsf", "stage ~ . - id", gaps = TRUE, weighted = TRUE, maxsurrogate = 3),
   time = case("pbc_orsf", "time ~ stage + edema + sex + bili", gaps = TRUE, weighted = TRUE, maxsurrogate = 1),
-  impaired = case("ad_data", "Class ~ .", weighted = TRUE, minbucket = 12)
+  impaired = case("ad_data", "Class ~ .", weighted = TRUE, minbucket = 12),
+  prior = case("penguins", "sex ~ .", weighted = TRUE, parms = list(prior = c(0.3, 0.7))),
+  information = case("pbc_orsf", "hepato ~ . - id", gaps = TRUE, weighted = TRUE, minbucket = 12, parms = list(split = "information")),
+  information_levels = case("pbc_orsf", "stage ~ edema + bili + age + sex", weighted = TRUE, parms = list(split = "information", prior = c(0.1, 0.2, 0.3, 0.4))),
+  even_loss = case("pbc_orsf", "stage ~ . - id", gaps = TRUE, weighted = TRUE, minbucket = 12, parms = list(loss = abs(outer(1:4, 1:4, "-")))),
+  loss = case("pbc_orsf", "spiders ~ . - id", weighted = TRUE, minbucket = 12, parms = list(loss = rbind(c(0, 1), c(3, 0)), prior = c(0.6, 0.4))),
+  counts = case("pbc_orsf", "platelet ~ . - id", method = "poisson", minbucket = 12),
+  exposure = case("pbc_orsf", "cbind(time, status) ~ . - id", gaps = TRUE, weighted = TRUE, minbucket = 12, parms = list(shrink = 0.5)),
+  offset = case("pbc_orsf", "status ~ bili + edema + age + offset(log(time))", method = "poisson"),
+  unshrunk = case("pbc_orsf", "cbind(time, status) ~ bili + edema + age", minbucket = 30, parms = list(shrink = 0)),
+  survival = case("pbc_orsf", "Surv(time, status) ~ . - id"),
+  survival_gaps = case("pbc_orsf", "Surv(time, status) ~ . - id", gaps = TRUE, weighted = TRUE, minbucket = 12, parms = list(shrink = 2))
 )
 jsonlite::write_json(
   list(version = as.character(packageVersion("rpart")), cases = cases),

@@ -60,7 +60,8 @@ def _simplified(result: Prediction, readout: Readout) -> Prediction:
 def _pred_type(fit: Model, pred_type: str | None, r_type: str | None, pred_horizon: Any) -> Any:
     if r_type is None:
         is_link = pred_horizon is None and fit.link()
-        return ("link" if is_link else fit.usual_pred_type) if pred_type is None else pred_type
+        usual = fit.link_type if is_link else fit.usual_pred_type
+        return usual if pred_type is None else pred_type
     known = (*fit.kind.readers, *LINK_TYPES)
     meanings = {name: one for name, types in fit.r_types.items() for one in types if one in known}
     if pred_type is not None or not meanings:

@@ -68,6 +68,8 @@ class Readout:
             return leaves.read_tag
         if self.link is not None:
             return leaves.read_values
+        if self.response.loss is not None and self.pred_type in ("class", "vote"):
+            return leaves.read_cheapest
         if self.is_onward:
             return curves.read_curve_onward
         if self._reads_curves:
@@ -103,6 +105,7 @@ class Readout:
         return leaves.Leaf(
             **(self._curve_fields() if self._reads_curves else {}),
             read=self.reader,
+            loss=() if self.response.loss is None else self.response.loss,
             width=self.leaf_width,
             n_times=len(times),
             times=times,

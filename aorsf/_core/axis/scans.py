@@ -29,6 +29,11 @@ LEAST_SHARE = 1e-14
 
 
 @inlined
+def x_log_x(x: float) -> float:
+    return x * math.log(x) if x > 0.0 else 0.0
+
+
+@inlined
 def _right_weight(weight: float, left_weight: Lanes) -> Lanes:
     right_weight, least = weight - left_weight, LEAST_SHARE * weight
     return where(right_weight > least, right_weight, least)

@@ -52,6 +52,7 @@ class Axis(Struct):
     split_min_rows: int
     split_min_weight: float  # The root is exempt from both minima if `draws_columns`.
     gain_scale: float
+    uses_entropy: bool  # Whether subsets of levels are scored by information, or by Gini.
     absent_is_missing: bool  # Otherwise a level that the node never saw joins the heavier side.
     routes_missing: bool  # Whether missing rows are tried on each side, or left out of the search.
     most_exhaustive: int

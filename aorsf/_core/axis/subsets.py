@@ -3,7 +3,7 @@
 import math
 
 from aorsf._core.axis.order import level_of
-from aorsf._core.axis.scans import LEAST_SHARE
+from aorsf._core.axis.scans import LEAST_SHARE, x_log_x
 from aorsf._core.axis.state import AxisNode
 from aorsf._core.jit import has_bit, inlined, kernel
 from aorsf._core.random import below
@@ -27,6 +27,16 @@ def _tally_classes(node: AxisNode) -> None:
 
 
 @inlined
+def _information_gain(node: AxisNode) -> float:
+    left_weight, weight, gain = 0.0, 0.0, 0.0
+    for label in range(node.sample.n_classes):
+        left, both = node.axis.class_left[label], node.axis.class_total[label]
+        left_weight, weight = left_weight + left, weight + both
+        gain += x_log_x(left) + x_log_x(both - left) - x_log_x(both)
+    return gain - x_log_x(left_weight) - x_log_x(weight - left_weight) + x_log_x(weight)
+
+
+@inlined
 def _gain_of_sides(node: AxisNode) -> float:
     """Score the subset in `mean`, which this search uses for the sides that it is trying."""
     axis, levels, n_left, n_right = node.axis, node.axis.levels, 0, 0
@@ -41,6 +51,8 @@ def _gain_of_sides(node: AxisNode) -> float:
             axis.class_left[label] += levels.by_class[level, label] * is_left
     if min(n_left, n_right) < axis.leaf_min_rows:
         return -math.inf
+    if axis.uses_entropy:
+        return _information_gain(node)
     left_weight, weight, left_squares, right_squares, squares = 0.0, 0.0, 0.0, 0.0, 0.0
     for label in range(node.sample.n_classes):
         left, both = axis.class_left[label], axis.class_total[label]

@@ -26,6 +26,9 @@ class Surrogates(Struct):
     """Sides are -1 for left, 1 for right, and 0 or NaN for unknown."""
 
     find_primary: Step
+    is_tilted: bool
+    tilt: Floats  # By row: its exposure or altered prior, which scales its weight in the search.
+    find_tilted: Step  # The search that `find_primary` then runs.
     least_risk: float  # No subtree of a node with this little risk can repay its cost.
     most: int
     factors_only: bool  # Where no value is missing, only an absent level needs a surrogate.
@@ -66,19 +69,22 @@ def _note_sides(node: SurrogateNode) -> None:
     """Record where the primary split sends each row, and which side is heavier and lower."""
     mimic, rows, is_on_cut = node.surrogates, rows_of(node), False
     left, right, left_sum, right_sum = 0.0, 0.0, 0.0, 0.0
+    left_tilted, right_tilted = 0.0, 0.0
     for i in range(node.n_rows):
         is_left, is_right = node.projection[i] <= node.cut, node.projection[i] > node.cut
         y = node.y[i] if node.sample.n_classes == 0 else float(node.sample.key[rows[i]])
         mimic.side[i] = 1.0 * is_right - 1.0 * is_left
         left, right = left + node.weight[i] * is_left, right + node.weight[i] * is_right
-        left_sum += node.weight[i] * y * is_left
-        right_sum += node.weight[i] * y * is_right
+        tilted = node.weight[i] * mimic.tilt[rows[i]] if mimic.is_tilted else node.weight[i]
+        left_tilted, right_tilted = left_tilted + tilted * is_left, right_tilted + tilted * is_right
+        left_sum += tilted * y * is_left
+        right_sum += tilted * y * is_right
         is_on_cut |= node.projection[i] == node.cut
     if is_on_cut:  # No number lies between the two sides.
         node.cut = np.nextafter(node.cut, math.inf)
     mimic.left_weight, mimic.right_weight = left, right
     _append(node, MAJORITY, 1.0 if right > left else -1.0)
-    _append(node, IS_FALLING, 1.0 if left_sum / left >= right_sum / right else 0.0)
+    _append(node, IS_FALLING, 1.0 if left_sum / left_tilted >= right_sum / right_tilted else 0.0)
 
 
 @inlined

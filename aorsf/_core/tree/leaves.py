@@ -6,6 +6,8 @@ from aorsf._core.jit import Floats, Ints, Step, Struct, inlined, kernel, rest, r
 from aorsf._core.random import scramble
 from aorsf._core.tree.trees import Trees
 
+SAME_LOSS = 1 + 1e-12  # Expected losses within this ratio are equal on paper.
+
 
 class Leaf(Struct):
     """The leaf in hand, and the `width` numbers that `read` makes of it."""
@@ -22,6 +24,7 @@ class Leaf(Struct):
     key: Ints
     value: Floats
     out: Floats
+    loss: Floats  # Only for `read_cheapest`: true classes x predicted ones.
 
     # Only for later starts, delayed entry and competing risks; see `curves`.
     n_causes: int
@@ -66,6 +69,19 @@ def read_values(leaf: Leaf) -> None:
         leaf.out[place] = 0.0
     for entry in range(leaf.count):
         leaf.out[leaf.key[entry]] = leaf.value[entry]
+
+
+@kernel
+def read_cheapest(leaf: Leaf) -> None:
+    """One vote for the first class with the least expected loss."""
+    least, cheapest = np.inf, 0
+    for place in range(leaf.width):
+        leaf.out[place], cost = 0.0, 0.0
+        for entry in range(leaf.count):
+            cost += leaf.value[entry] * leaf.loss[leaf.key[entry], place]
+        if cost * SAME_LOSS < least:
+            least, cheapest = cost, place
+    leaf.out[cheapest] = 1.0
 
 
 @kernel

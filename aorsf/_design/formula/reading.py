@@ -44,6 +44,11 @@ class Formula(NamedTuple):
         return self.outcome + self.offsets
 
     @property
+    def has_exposure(self) -> bool:
+        """Whether the outcome is cbind(time, events), which stands for an offset of log(time)."""
+        return bool(self.offsets) and parse(split_sides(self.text)[0])[:2] == ("call", "cbind")
+
+    @property
     def all_names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(names_in(*self.essentials) + self.predictor_names))
 
@@ -96,18 +101,19 @@ def _assemble(
     left_tree, right_tree = parse(left), parse(right)
     check_depth(left_tree, holds_terms=False)
     check_depth(right_tree, holds_terms=True)
-    outcome, censored = _outcome_parts(left_tree), dict(left_tree.keywords).get("censored")
+    counted, exposure = _split_exposure(left_tree)
+    outcome, censored = _outcome_parts(counted), dict(left_tree.keywords).get("censored")
     if censored is not None and censored.kind != "constant":
         raise ValueError("censored must be a number, or a word in quotes: Surv(t, e, censored=0).")
-    for part in outcome:
+    for part in outcome + exposure:
         check_allowed(part)
-    for name in names_in(*outcome, right_tree):
+    for name in names_in(*outcome, *exposure, right_tree):
         if name not in known:
             raise UnknownColumnError(
                 f"The formula names {name!r}, which is not a column of the data."
                 f"{nearest(name, sorted(known))}"
             )
-    outcome_names = names_in(*outcome)
+    outcome_names = names_in(*outcome, *exposure)
     left_out = {*outcome_names, *reserved}
     dot = [term for term in dot if left_out.isdisjoint(names_in(*term))]
     terms = sorted(expand_terms(right_tree, dot, known), key=len)
@@ -136,7 +142,7 @@ def _assemble(
         discrete_names=frozenset(
             name for n in makers if n.kind == "call" for name in _kept_apart(n)
         ),
-        offsets=tuple(argument for (call,) in offsets for argument in call.args),
+        offsets=exposure + tuple(argument for (call,) in offsets for argument in call.args),
     )
 
 
@@ -160,6 +166,15 @@ def matched_names(formula: Formula) -> set[str]:
 def _number_atoms(terms: Iterable[Term]) -> dict[Expression, int]:
     atoms = dict.fromkeys(atom for term in terms for atom in term)
     return {atom: position for position, atom in enumerate(atoms)}
+
+
+def _split_exposure(node: Expression) -> tuple[Expression, tuple[Expression, ...]]:
+    """Read cbind(time, events) as the events, with an offset."""
+    if node[:2] != ("call", "cbind"):
+        return node, ()
+    if len(node.args) != 2 or node.keywords or not names_in(node.args[0]):
+        raise ValueError(f"Cannot use {deparse(node)}: write cbind(time, events), for rpart().")
+    return node.args[1], (Expression("call", "log", node.args[:1]),)
 
 
 def _outcome_parts(node: Expression) -> tuple[Expression, ...]:

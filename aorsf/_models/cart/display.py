@@ -3,18 +3,24 @@
 import numpy as np
 import pandas as pd
 
+from aorsf._base.response import cheapest_class
 from aorsf._display.html import tables_html
-from aorsf._explain.rules import read_rule
+from aorsf._explain.rules import Rule, read_rule
 lazy from aorsf._models.cart.model import DecisionTree
+
+
+def rule_at(fit: DecisionTree, k: int) -> Rule:
+    """Read one of the tree's `Splits`."""
+    tree, splits = fit.cart, fit.cart.splits
+    run = slice(splits.start[k], splits.start[k] + splits.count[k])
+    return read_rule(fit.design, splits.kind[k], tree.key[run], tree.value[run], splits.cut[k])
 
 
 def _branches(fit: DecisionTree) -> dict[int, tuple[str, str, str]]:
     """Give each split node's variable, and the labels of its left and right child."""
-    tree, branches = fit.cart, {}
-    splits = tree.splits.take(tree.splits.is_primary)
-    for k, node in enumerate(splits.node.tolist()):
-        run = slice(splits.start[k], splits.start[k] + splits.count[k])
-        rule = read_rule(fit.design, splits.kind[k], tree.key[run], tree.value[run], splits.cut[k])
+    splits, branches = fit.cart.splits, {}
+    for k in np.flatnonzero(splits.is_primary).tolist():
+        node, rule = int(splits.node[k]), rule_at(fit, k)
         if rule.levels is None:
             left, right = (f"{sign}{rule.bound(True):.10g}" for sign in ("< ", ">="))
         else:
@@ -23,8 +29,11 @@ def _branches(fit: DecisionTree) -> dict[int, tuple[str, str, str]]:
     return branches
 
 
-def node_frame(fit: DecisionTree) -> pd.DataFrame:
-    """List the nodes depth first. Node k has children 2k and 2k + 1, the lower outcome first."""
+def list_nodes(fit: DecisionTree) -> list[tuple[int, int, str]]:
+    """List each node's place, number and label, depth first.
+
+    Node k has children 2k and 2k + 1, the lower outcome first.
+    """
     nodes, branches = fit.cart.nodes, _branches(fit)
     waiting, listed = [(0, 1, "root")], []
     while waiting:
@@ -35,8 +44,13 @@ def node_frame(fit: DecisionTree) -> pd.DataFrame:
                 side = second ^ int(nodes.is_falling[node])
                 label = branches[node][1 + side]
                 waiting.append((int(nodes.child[node]) + side, 2 * number + second, label))
-    order, numbers, labels = map(list, zip(*listed, strict=True))
-    nodes, classes = nodes.take(np.array(order)), fit.response.classes
+    return listed
+
+
+def node_frame(fit: DecisionTree) -> pd.DataFrame:
+    order, numbers, labels = map(list, zip(*list_nodes(fit), strict=True))
+    branches = _branches(fit)
+    nodes, classes = fit.cart.nodes.take(np.array(order)), fit.response.classes
     columns = {
         "var": [branches[node][0] if node in branches else "<leaf>" for node in order],
         "split": labels,
@@ -46,13 +60,21 @@ def node_frame(fit: DecisionTree) -> pd.DataFrame:
         "yval": nodes.value[:, 0],
         "complexity": np.where(nodes.child > 0, nodes.complexity, np.nan),
     }
+    if fit.cart.is_rate and nodes.counts is not None:
+        columns["events"] = nodes.counts[:, 0]
     if classes is not None:
-        columns["yval"] = pd.Categorical.from_codes(nodes.value.argmax(axis=1), dtype=classes)
+        codes = cheapest_class(nodes.value, fit.response.loss)
+        columns["yval"] = pd.Categorical.from_codes(codes, dtype=classes)
         columns |= {f"prob_{c}": nodes.value[:, k] for k, c in enumerate(classes.categories)}
     return pd.DataFrame(columns, pd.Index(numbers, name="node"))
 
 
-def _figure(value: float, digits: int = 7) -> str:
+def title(fit: DecisionTree) -> str:
+    kind = "Rates regression" if fit.method == "poisson" else fit.tree_type.capitalize()
+    return f"{kind} tree"
+
+
+def figure(value: float, digits: int = 7) -> str:
     rounded = float(f"{value:.{digits}g}")
     return f"{rounded:.15g}"
 
@@ -63,8 +85,8 @@ def _shown(fit: DecisionTree) -> pd.DataFrame:
         "node": [f"{number})" for number in frame.index],
         "split": frame["split"],
         "n": frame["n"].map(str),
-        "loss" if is_class else "deviance": frame["dev"].map(_figure),
-        "yval": [str(value) if is_class else _figure(value) for value in frame["yval"]],
+        "loss" if is_class else "deviance": frame["dev"].map(figure),
+        "yval": [str(value) if is_class else figure(value) for value in frame["yval"]],
     }
     if is_class:
         shares = frame.filter(regex="^prob_").to_numpy()
@@ -72,7 +94,7 @@ def _shown(fit: DecisionTree) -> pd.DataFrame:
     return pd.DataFrame({**columns, "": np.where(frame["complexity"].isna(), "*", "")})
 
 
-def _size(fit: DecisionTree) -> str:
+def size_text(fit: DecisionTree) -> str:
     facts = (f"{name}: {value}" for name, value in fit.response.row_facts.items())
     return "\n".join([f"n= {fit.n_obs}", *facts])
 
@@ -84,13 +106,13 @@ def as_text(fit: DecisionTree) -> str:
         ("  " * (int(number).bit_length() - 1) + " ".join(row)).rstrip()
         for number, row in zip(shown.index, shown.to_numpy(object), strict=True)
     ]
-    return "\n".join([_size(fit), "", legend, "      * denotes terminal node", "", *lines])
+    return "\n".join([size_text(fit), "", legend, "      * denotes terminal node", "", *lines])
 
 
 def as_html(fit: DecisionTree) -> str:
-    title = f"{fit.tree_type.capitalize()} tree: {fit.design.formula}"
-    footer = "* denotes terminal node. Node k has the children 2k and 2k + 1. " + _size(fit)
-    return tables_html([(title, _shown(fit))], footer)
+    heading = f"{title(fit)}: {fit.design.formula}"
+    footer = "* denotes terminal node. Node k has the children 2k and 2k + 1. " + size_text(fit)
+    return tables_html([(heading, _shown(fit))], footer)
 
 
 def cp_text(fit: DecisionTree) -> str:
@@ -98,10 +120,10 @@ def cp_text(fit: DecisionTree) -> str:
     risk, weight = fit.cart.nodes.risk[0], fit.cart.nodes.weight[0]
     return "\n\n".join(
         [
-            f"{fit.tree_type.capitalize()} tree:\nrpart(formula = {fit.design.formula})",
+            f"{title(fit)}:\nrpart(formula = {fit.design.formula})",
             f"Variables actually used in tree construction:\n{', '.join(used) or 'none'}",
-            f"Root node error: {_figure(risk, 5)}/{_figure(weight)} = {_figure(risk / weight, 5)}",
-            _size(fit),
+            f"Root node error: {figure(risk, 5)}/{figure(weight)} = {figure(risk / weight, 5)}",
+            size_text(fit),
             fit.cptable.to_string(float_format=lambda value: f"{value:#.5g}"),
         ]
     )

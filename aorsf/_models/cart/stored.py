@@ -1,39 +1,70 @@
 """How the model is saved, and checked when it is loaded."""
 
-from dataclasses import asdict, fields
+from dataclasses import fields
 
 import numpy as np
 
 from aorsf._base.model import trees_of
-from aorsf._models.cart.growing import CartControl
+from aorsf._models.cart.control import CartControl
+from aorsf._models.cart.parms import SPLITS, Parms, read_loss, read_prior
 from aorsf._models.cart.tree import CartTree, Nodes, Splits, as_trees
-from aorsf._runtime.arguments import number
+from aorsf._runtime.arguments import choice, number
 from aorsf._storage.archive import require
 from aorsf._storage.records import MODEL_FIELDS, Record
-from aorsf._storage.tree_checks import check_one_parent, require_shape, within
+from aorsf._storage.tree_checks import LARGEST_RATE, check_one_parent, require_shape, within
 lazy from aorsf._models.cart.model import DecisionTree
 
 
 def records(model: type) -> list[Record]:
     return [
-        Record("decision_tree", model, f"{MODEL_FIELDS} control seed cart cptable"),
-        Record("cart_control", CartControl, "minsplit minbucket cp maxsurrogate xval maxdepth"),
-        Record("cart_tree", CartTree, "nodes splits key value"),
+        Record("decision_tree", model, f"{MODEL_FIELDS} control seed cart cptable rules baseline"),
+        Record(
+            "cart_control",
+            CartControl,
+            "minsplit minbucket cp maxsurrogate xval maxdepth maxcompete derived",
+        ),
+        Record("cart_parms", Parms, "split prior loss shrink"),
+        Record("cart_tree", CartTree, "nodes splits key value is_rate"),
         Record(
             "cart_nodes",
             Nodes,
-            "child majority is_falling gain n_rows weight value risk complexity",
+            "child majority is_falling gain n_rows weight value risk complexity counts",
         ),
         Record("cart_splits", Splits, "node kind start count cut agreement adjusted"),
     ]
 
 
 def check(model: DecisionTree) -> None:
-    require(not model.kind.has_events, "a single tree has no survival outcome")
-    for name, value in asdict(model.control).items():
+    for name, value in model.control.arguments().items():
         if name != "xval":
             number(name, value, -1 if name == "cp" else 0)
+    require(set(model.control.derived) <= {"minsplit", "minbucket"}, "a setting is unknown")
+    _check_method(model)
     _check_description(model)
+
+
+def _check_method(model: DecisionTree) -> None:
+    rules, classes, is_rate = model.rules, model.response.classes, model.cart.is_rate
+    require(
+        is_rate == (rules.shrink is not None)
+        and (classes is None if is_rate else not model.kind.has_events)
+        and (is_rate or not model.design.parsed.offsets)
+        and (classes is not None or rules.prior is rules.loss is None)
+        and (model.baseline is not None) == model.kind.has_events,
+        "the method does not suit the outcome",
+    )
+    choice("split", rules.split or SPLITS[0], SPLITS)
+    if is_rate:
+        number("shrink", rules.shrink, 0)
+        require(within(model.cart.nodes.value, 0, np.inf), "a node has an impossible rate")
+    if model.baseline is not None:
+        require_shape("the baseline hazard", model.baseline, len(model.response.event_times) + 1)
+        require(within(np.diff(model.baseline, prepend=0), 0, LARGEST_RATE), "a hazard is wrong")
+    if classes is not None and rules.prior is not None:
+        read_prior(rules.prior, classes.categories)
+    if classes is not None and rules.loss is not None:
+        read_loss(rules.loss, classes.categories)
+    require(np.array_equal(rules.loss, model.response.loss), "the two loss matrices differ")  # type: ignore[arg-type]
 
 
 def _check_description(model: DecisionTree) -> None:
@@ -42,8 +73,10 @@ def _check_description(model: DecisionTree) -> None:
     nodes, splits, trees = tree.nodes, tree.splits, trees_of(model)
     for table, n_rows in ((nodes, nodes.child.size), (splits, splits.node.size)):
         for field in fields(table):
-            shape = (n_rows, width) if field.name == "value" else (n_rows,)
-            require_shape(f"the tree's {field.name}", getattr(table, field.name), *shape)
+            shape = (n_rows, width) if field.name in ("value", "counts") else (n_rows,)
+            if (column := getattr(table, field.name)) is not None:
+                require_shape(f"the tree's {field.name}", column, *shape)
+    require(nodes.counts is not None or not tree.is_rate, "the nodes' events are missing")
     parents = np.flatnonzero(nodes.child)
     left = nodes.child[parents]
     require((left > parents).all() and (left % 2 == 1).all(), "a link of the tree is wrong")
@@ -64,5 +97,9 @@ def _check_description(model: DecisionTree) -> None:
         "the tree's complexities are out of order",
     )
     for name, array in as_trees(tree).as_dict().items():
-        is_same = np.array_equal(array, getattr(trees, name), equal_nan=True)
+        stored = getattr(trees, name)
+        is_same = np.array_equal(array, stored, equal_nan=True)
+        if tree.is_rate and name == "value" and array.shape == stored.shape:
+            # A log's last digit varies by processor.
+            is_same = np.allclose(array, stored, rtol=1e-12, atol=0, equal_nan=True)
         require(is_same, f"the tree's two descriptions differ in {name}")

@@ -1,7 +1,7 @@
 """A single tree with every node's figures: its complexities, its subtrees and its `Trees`."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,12 +11,14 @@ from aorsf._core.tree.trees import BY_LEVEL, LINEAR, Trees, runs
 
 # Complexities, as shares of the root's risk, that are this close are equal on paper.
 SAME_COMPLEXITY = 1e-13
+_LEAST_RATE = 1e-300  # Stands for 0, whose log is not finite.
 
 
 @dataclass(frozen=True)
 class _Columns:
     def take(self, rows: np.ndarray) -> Self:
-        return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)})
+        present = {name: column for name, column in vars(self).items() if column is not None}
+        return replace(self, **{name: column[rows] for name, column in present.items()})
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,10 @@ class Nodes(_Columns):
     gain: Floats
     n_rows: Floats
     weight: Floats
-    value: Floats  # Nodes x class shares, or the mean.
+    value: Floats  # Nodes x class shares, or the mean or rate.
     risk: Floats
     complexity: Floats  # As a share of the root's risk; -inf in a leaf.
+    counts: Floats | None = None  # Nodes x the classes' weights, or the events.
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class CartTree:
     splits: Splits
     key: Ints
     value: Floats
+    is_rate: bool = False  # The leaves of its `Trees` then hold logs, as a `Link` takes them.
 
 
 def parents(child: Ints) -> np.ndarray:
@@ -72,6 +76,22 @@ def splits_by_depth(child: Ints) -> list[np.ndarray]:
         layers.append(nodes)
         nodes = np.concatenate([child[nodes], child[nodes] + 1])
     return layers
+
+
+def branch_totals(child: Ints, own: np.ndarray) -> Floats:
+    """Add to each node's own figures those of all the nodes below it."""
+    totals = own.astype(float)
+    for splits in reversed(splits_by_depth(child)):
+        totals[splits] += totals[child[splits]] + totals[child[splits] + 1]
+    return totals
+
+
+def blank_nodes(child: Ints, n_outputs: int) -> Nodes:
+    n, figures = len(child), ("gain", "n_rows", "weight", "risk", "complexity")
+    zeros: dict[str, Any] = {name: np.zeros(n) for name in figures}
+    return Nodes(
+        child, np.zeros(n, np.int32), np.zeros(n, bool), value=np.zeros((n, n_outputs)), **zeros
+    )
 
 
 def read_grown(grown: Trees, n_outputs: int) -> CartTree:
@@ -99,13 +119,11 @@ def read_grown(grown: Trees, n_outputs: int) -> CartTree:
         agreement=np.append(ones, value[key == AGREEMENT]),
         adjusted=np.append(ones, value[key == ADJUSTED]),
     )
-    nodes = Nodes(
-        child=grown.child,
+    nodes = replace(
+        blank_nodes(grown.child, n_outputs),
         majority=(by_node(MAJORITY) > 0).astype(np.int32),
         is_falling=by_node(IS_FALLING) > 0,
         gain=grown.gain,
-        value=np.zeros((n, n_outputs)),
-        **{name: np.zeros(n) for name in ("n_rows", "weight", "risk", "complexity")},
     )
     return CartTree(nodes, splits.take(np.lexsort((start, splits.node))), key, value)
 
@@ -128,6 +146,9 @@ def as_trees(tree: CartTree) -> Trees:
         return values
 
     entries, first = runs(splits.start, splits.count)
+    values = nodes.value[leaves]
+    if tree.is_rate:
+        values = np.log(np.maximum(values, _LEAST_RATE))
     return Trees(
         first_node=[0, len(owner)],
         first_entry=[0, len(entries) + width * len(leaves)],
@@ -140,7 +161,7 @@ def as_trees(tree: CartTree) -> Trees:
         size=nodes.weight[owner],
         gain=column(nodes.gain[splits.node] * splits.adjusted),
         key=np.append(tree.key[entries], np.tile(np.arange(width), len(leaves))),
-        value=np.append(tree.value[entries], nodes.value[leaves]),
+        value=np.append(tree.value[entries], values),
     )
 
 

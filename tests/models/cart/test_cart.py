@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -19,14 +20,14 @@ def with_gaps(data, outcome, every):
         **{
             name: data[name].mask((i * (i // 7) + i * j + j) % every == 0)
             for j, name in enumerate(data, 1)
-            if name != outcome
+            if name not in outcome
         }
     )
 
 
 def fit_case(name):
     case = CASES[name]
-    data, outcome = getattr(aorsf, case["data"]), case["formula"].split()[0]
+    data, outcome = getattr(aorsf, case["data"]), re.findall(r"\w+", case["formula"].split("~")[0])
     i = np.arange(1, len(data) + 1)
     fit = rpart(
         with_gaps(data, outcome, 11) if case["gaps"] else data,
@@ -54,7 +55,8 @@ def test_nodes_equal_r(name):
 @pytest.mark.parametrize("name", CASES)
 def test_cptable_equals_r(name):
     fit, case, _ = fit_case(name)
-    assert_allclose(fit.cptable, case["cptable"], rtol=1e-6)
+    expected = pd.DataFrame(case["cptable"]).map(float)  # JSON holds Inf and NaN as text.
+    assert_allclose(fit.cptable, expected, rtol=1e-6)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -70,6 +72,22 @@ def test_predictions_with_missing_values_equal_r(name):
     rows = new.notna().sum(axis=1).to_numpy() > 1
     assert rows.mean() > 0.95
     assert_allclose(fit.predict(new)[rows], np.array(case["predicted"])[rows], rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if CASES[name]["classes"]])
+def test_predicted_classes_equal_r(name):
+    fit, case, new = fit_case(name)
+    rows = new.notna().sum(axis=1).to_numpy() > 1
+    predicted = fit.predict(new, pred_type="class").map(str)
+    assert predicted[rows].tolist() == np.array(case["classes"])[rows].tolist()
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_competing_and_surrogate_splits_equal_r(name):
+    fit, case, _ = fit_case(name)
+    splits = fit.summary().splits
+    assert_allclose(splits["improve"].fillna(splits["agree"]), case["splits"]["improve"], rtol=1e-6)
+    assert splits["var"].tolist() == case["splits"]["var"]
 
 
 def test_each_row_of_the_cptable_is_a_pruned_tree():
@@ -162,9 +180,9 @@ def test_printing_and_html():
 
 
 def test_errors_name_the_cause():
-    with pytest.raises(ValueError, match="survival outcome"):
-        rpart(aorsf.pbc_orsf, PBC)
-    for settings, message in [({"xval": [1, 2]}, "333 rows"), ({"method": "exp"}, "'anova'")]:
+    with pytest.raises(ValueError, match="goes with survival"):
+        rpart(aorsf.pbc_orsf, PBC, method="anova")
+    for settings, message in [({"xval": [1, 2]}, "333 rows"), ({"method": "gini"}, "'anova'")]:
         with pytest.raises(ValueError, match=message):
             rpart(aorsf.penguins, "sex ~ .", **settings)
     with pytest.raises(TypeError, match="from rpart"):
