@@ -143,6 +143,10 @@ class Model:
         """How summed leaves become predictions, for a model that does not average its trees."""
         return None
 
+    def in_r_form(self, r_type: str, predicted: Any) -> Any:
+        """Finish a prediction that was asked for by one of the `r_types`."""
+        return predicted
+
     def scorer(self, outcome: Outcome, weights: Floats, cells: Cells | None = None) -> Scorer:
         return self.kind.scorer(outcome, weights, self.response.cause, cells=cells)
 

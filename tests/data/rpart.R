@@ -36,6 +36,7 @@ case <- function(data, formula, gaps = FALSE, weighted = FALSE, ...) {
     importance = as.list(fit$variable.importance),
     predicted = unname(predict(fit, new)),
     classes = if (fit$method == "class") as.character(predict(fit, new, type = "class")),
+    residuals = unname(residuals(fit))[1:30], matrix = unname(predict(fit, head(whole, 10), type = "matrix")),
     splits = list(var = rownames(fit$splits), improve = unname(fit$splits[, "improve"]))
   )
 }
@@ -55,7 +56,7 @@ cases <- list(
   impaired = case("ad_data", "Class ~ .", weighted = TRUE, minbucket = 12),
   prior = case("penguins", "sex ~ .", weighted = TRUE, parms = list(prior = c(0.3, 0.7))),
   information = case("pbc_orsf", "hepato ~ . - id", gaps = TRUE, weighted = TRUE, minbucket = 12, parms = list(split = "information")),
-  information_levels = case("pbc_orsf", "stage ~ edema + bili + age + sex", weighted = TRUE, parms = list(split = "information", prior = c(0.1, 0.2, 0.3, 0.4))),
+  information_levels = case("pbc_orsf", "stage ~ edema + bili + age + sex", weighted = TRUE, minbucket = 20, parms = list(split = "information", prior = c(0.1, 0.2, 0.3, 0.4))),
   even_loss = case("pbc_orsf", "stage ~ . - id", gaps = TRUE, weighted = TRUE, minbucket = 12, parms = list(loss = abs(outer(1:4, 1:4, "-")))),
   loss = case("pbc_orsf", "spiders ~ . - id", weighted = TRUE, minbucket = 12, parms = list(loss = rbind(c(0, 1), c(3, 0)), prior = c(0.6, 0.4))),
   counts = case("pbc_orsf", "platelet ~ . - id", method = "poisson", minbucket = 12),

@@ -58,6 +58,11 @@ def _gbm(formula, **options):
 
 
 _TEST = {"xtest": rows(9), "ytest": rows(9).kind}
+_COSTS = {
+    "split": "information",
+    "prior": [0.2, 0.5, 0.3],
+    "loss": [[0, 1, 2], [4, 0, 1], [1, 1, 0]],
+}
 _MAKERS = {
     "oblique_survival": lambda: _orsf("Surv(time, dead) ~ a + b + g", importance="permute"),
     "oblique_classes": lambda: _orsf("kind ~ holed + b + g", na_action="omit", weights="y"),
@@ -79,6 +84,9 @@ _MAKERS = {
     "forest_combined": lambda: aorsf.combine(*(_forest("y ~ a + g", rows(n)) for n in (50, 60))),
     "tree_classes": lambda: aorsf.rpart(rows(), "kind ~ holed + b + g + time", minsplit=6, seed=1),
     "tree_numbers": lambda: aorsf.rpart(rows(), "y ~ holed + g", xval=np.arange(60) % 3, seed=1),
+    "tree_losses": lambda: aorsf.rpart(rows(), "kind ~ holed + b + g", parms=_COSTS, seed=1),
+    "tree_rates": lambda: aorsf.rpart(rows(), "cbind(time, b) ~ holed + g", groups="id", seed=1),
+    "tree_survival": lambda: aorsf.rpart(rows(), "Surv(time, dead) ~ holed + g", seed=1),
     "boosted_classes": lambda: _gbm("kind ~ holed + b + g", cv_folds=2),
     "boosted_survival": lambda: _gbm("Surv(time, dead) ~ a + g + offset(b / 9)"),
     "causal": lambda: aorsf.causal_forest(

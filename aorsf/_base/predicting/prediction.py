@@ -272,6 +272,6 @@ def predict(
     if simplify:
         results = [_simplified(result, readouts[0]) for result in results]
     if not is_staged:
-        return results[0]
+        return results[0] if type is None else fit.in_r_form(type, results[0])
     by_count = dict(zip(stages, results, strict=True))
     return pd.concat([by_count[count] for count in n_trees], axis=1, keys=list(n_trees))

@@ -113,8 +113,8 @@ def _assemble(
                 f"The formula names {name!r}, which is not a column of the data."
                 f"{nearest(name, sorted(known))}"
             )
-    outcome_names = names_in(*outcome, *exposure)
-    left_out = {*outcome_names, *reserved}
+    outcome_names = names_in(*outcome)
+    left_out = {*outcome_names, *names_in(*exposure), *reserved}
     dot = [term for term in dot if left_out.isdisjoint(names_in(*term))]
     terms = sorted(expand_terms(right_tree, dot, known), key=len)
     offsets = [term for term in terms if term[0][:2] == ("call", "offset") and len(term) == 1]

@@ -26,7 +26,8 @@ class CartControl:
 
     def changed(self, changes: dict[str, Any]) -> CartControl:
         """Check the changes, and derive afresh what was not given."""
-        return rpart_control(**self.arguments() | dict.fromkeys(self.derived) | changes)
+        given = {name: one for name, one in self.arguments().items() if name not in self.derived}
+        return rpart_control(**given | changes)
 
 
 def _check_xval(xval: Any) -> int | tuple[int, ...]:

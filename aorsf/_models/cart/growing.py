@@ -62,6 +62,15 @@ def _described(nodes: Nodes, method: Method, rows: np.ndarray, leaves: np.ndarra
     return method.described(replace(nodes, n_rows=n_rows, weight=weight), rows, leaves)
 
 
+def reach_leaves(model: Model, tree: CartTree, x: Floats) -> np.ndarray:
+    """Send every row down, and give its place among `tree.nodes`."""
+    trees = cart_tree.as_trees(tree)
+    model = replace(model, trees=trees)
+    sums = Sums(model, x, choose_readout(model, "leaf"), ALL_ROWS, by_tree=True)
+    reached = sums.add(Workers(1, False)).values().ravel().astype(int)
+    return cart_tree.leaf_places(tree, trees, reached)
+
+
 class Grower:
     """Grows the tree without any one fold, from one sorted sample."""
 
@@ -107,14 +116,6 @@ class Grower:
         make_room(node.batch, sample)
         return node
 
-    def leaves(self, tree: CartTree) -> np.ndarray:
-        """Send every row down, and give its place among `tree.nodes`."""
-        trees = cart_tree.as_trees(tree)
-        model = replace(self.model, trees=trees)
-        sums = Sums(model, self.training.x, choose_readout(model, "leaf"), ALL_ROWS, by_tree=True)
-        reached = sums.add(Workers(1, False)).values().ravel().astype(int)
-        return np.flatnonzero(tree.nodes.child == 0)[np.cumsum(trees.child == 0)[reached] - 1]
-
     def grow(self, fold: int) -> Generator[float, None, tuple[CartTree, np.ndarray]]:
         """Give the tree without `fold`, or with all for -1, and each row's leaf."""
         weights, rows = self.training.weights, np.flatnonzero(self.folds != fold)
@@ -122,7 +123,7 @@ class Grower:
         least_risk, grown = self.control.cp * unit_risk, Assembly(1)
         yield from grow_batch(self.workspace(fold, least_risk / weights.mean()), range(1), grown)
         tree = cart_tree.read_grown(grown.finish(), self.method.width)
-        leaves = self.leaves(tree)
+        leaves = reach_leaves(self.model, tree, self.training.x)
         nodes = _described(tree.nodes, self.method, rows, leaves[rows])
         complexity = cart_tree.weakest_links(nodes.child, nodes.risk / unit_risk, self.control.cp)
         nodes = replace(nodes, complexity=complexity, gain=nodes.gain * weights.mean())

@@ -34,7 +34,11 @@ class Method:
         """Fill in the value, the risk and any counts of nodes that have their weights."""
         raise NotImplementedError
 
+    def residuals(self, nodes: Nodes, rows: np.ndarray, reached: np.ndarray) -> Floats:
+        raise NotImplementedError
+
     def losses(self, nodes: Nodes, rows: np.ndarray, reached: np.ndarray) -> Floats:
+        """Give what cross-validation charges each row."""
         raise NotImplementedError
 
     def _totals(self, nodes: Nodes, rows: np.ndarray, leaves: np.ndarray, each: Floats) -> Floats:
@@ -62,7 +66,10 @@ class Anova(Method):
         return replace(nodes, risk=branch_totals(nodes.child, within + between))
 
     def losses(self, nodes: Nodes, rows: np.ndarray, reached: np.ndarray) -> Floats:
-        return (self.y[rows] - nodes.value[reached, 0]) ** 2
+        return self.residuals(nodes, rows, reached) ** 2
+
+    def residuals(self, nodes: Nodes, rows: np.ndarray, reached: np.ndarray) -> Floats:
+        return self.y[rows] - nodes.value[reached, 0]
 
 
 class Classification(Method):
@@ -99,10 +106,15 @@ class Classification(Method):
         return replace(nodes, value=boosted / total[:, None], risk=risk, counts=counts)
 
     def losses(self, nodes: Nodes, rows: np.ndarray, reached: np.ndarray) -> Floats:
-        actual, loss = self.codes[rows], self.parms.loss
-        predicted = cheapest_class(nodes.value, loss)[reached]
-        costs = predicted != actual if loss is None else loss[actual, predicted]
-        return self.boost[actual] * costs
+        actual, predicted = self.codes[rows], cheapest_class(nodes.value, self.parms.loss)[reached]
+        # As in R, which reads the matrix transposed here and nowhere else.
+        return self.boost[actual] * self._costs(predicted, actual)
+
+    def residuals(self, nodes: Nodes, rows: np.ndarray, reached: np.ndarray) -> Floats:
+        return self._costs(self.codes[rows], cheapest_class(nodes.value, self.parms.loss)[reached])
+
+    def _costs(self, row: np.ndarray, column: np.ndarray) -> Floats:
+        return 1.0 * (row != column) if self.parms.loss is None else self.parms.loss[row, column]
 
 
 def _x_log_y(x: Floats, y: Floats) -> Floats:
@@ -146,6 +158,9 @@ class Poisson(Method):
     def losses(self, nodes: Nodes, rows: np.ndarray, reached: np.ndarray) -> Floats:
         events, expected = self.events[rows], nodes.value[reached, 0] * self.exposure[rows]
         return 2 * (_x_log_y(events, events) - _x_log_y(events, expected) - events + expected)
+
+    def residuals(self, nodes: Nodes, rows: np.ndarray, reached: np.ndarray) -> Floats:
+        return self.events[rows] - nodes.value[reached, 0] * self.exposure[rows]
 
 
 def _hazard_curve(outcome: Survival, event_times: Floats) -> tuple[Floats, Floats]:

@@ -16,7 +16,7 @@ from aorsf._core.jit import Floats
 from aorsf._design import warn_of_repeats
 from aorsf._design.roughfix import revise_rough
 from aorsf._design.training import Style, Training
-from aorsf._models.cart import display, stored, summary
+from aorsf._models.cart import by_row, display, stored, summary
 from aorsf._models.cart.control import CartControl
 from aorsf._models.cart.growing import choose_folds, fit_cart
 from aorsf._models.cart.parms import Parms, settle_parms, tree_type_for
@@ -113,6 +113,8 @@ class DecisionTree(Model, Verbs):
 
     prune = prune
     printcp = printcp
+    residuals = by_row.residuals
+    in_r_form = by_row.in_r_form
 
     @classmethod
     def finished(
@@ -178,8 +180,15 @@ class DecisionTree(Model, Verbs):
     @property
     def r_types(self) -> dict[str, tuple[str, ...]]:  # type: ignore[override]
         if self.cart.is_rate:
-            return {"vector": ("response",)}
-        return {"prob": ("prob",), "class": ("class",), "vector": ("mean",), "matrix": ("mean",)}
+            return {"vector": ("response",), "matrix": ("leaf",)}
+        if self.kind.has_classes:
+            return {
+                "prob": ("prob",),
+                "class": ("class",),
+                "vector": ("leaf",),
+                "matrix": ("leaf",),
+            }
+        return {"vector": ("mean",), "matrix": ("mean",)}
 
     def without_rows(self) -> Self:
         xval = self.control.xval

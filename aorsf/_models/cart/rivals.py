@@ -10,7 +10,7 @@ from aorsf._core.axis.surrogates import IS_FALLING, MAJORITY, find_split_with_su
 from aorsf._core.tree.trees import LINEAR
 from aorsf._design import Training
 from aorsf._explain.rules import Rule, read_rule
-from aorsf._models.cart.growing import Grower
+from aorsf._models.cart.growing import Grower, reach_leaves
 from aorsf._models.cart.methods import choose_method
 from aorsf._models.cart.tree import parents
 lazy from aorsf._models.cart.model import DecisionTree
@@ -29,7 +29,7 @@ class Rivals:
     def __init__(self, fit: DecisionTree, training: Training) -> None:
         method, one_fold = choose_method(training, fit.rules), np.zeros(fit.n_obs, np.int32)
         self._grower = Grower(fit, method, replace(fit.control, maxsurrogate=0), one_fold)
-        self._leaves = self._grower.leaves(fit.cart)[self._grower.order]
+        self._leaves = reach_leaves(fit, fit.cart, training.x)[self._grower.order]
         self._fit, self._node = fit, self._grower.workspace(-1, -np.inf)
         self._node.axis.mtry, self._node.bag.weight = 1, self._grower.sample.weight
         self._mean_weight, self._parent = training.weights.mean(), parents(fit.cart.nodes.child)

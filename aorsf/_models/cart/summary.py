@@ -9,6 +9,7 @@ import pandas as pd
 
 from aorsf._display.html import tables_html
 from aorsf._explain.rules import Rule
+from aorsf._models.cart.by_row import node_counts, node_shares
 from aorsf._models.cart.display import figure, list_nodes, rule_at, size_text, title
 from aorsf._models.cart.rivals import Candidate, Rivals
 from aorsf._runtime.arguments import check_names, number
@@ -58,14 +59,11 @@ def _prediction_lines(fit: DecisionTree, place: int, yval: Any) -> list[str]:
     weight, risk, value = nodes.weight[place], nodes.risk[place], nodes.value[place]
     if fit.method == "anova":
         return [f"mean={figure(yval)}, MSE={figure(risk / weight)}"]
-    counts = value * weight if nodes.counts is None else nodes.counts[place]
+    counts = node_counts(fit)[place]
     if fit.cart.is_rate:
         rate = f"estimated rate={figure(yval)}, mean deviance={figure(risk / weight)}"
         return [f"events={figure(counts[0])}, {rate}"]
-    if (prior := fit.rules.prior) is not None and nodes.counts is not None:
-        share = prior @ (counts / np.where(nodes.counts[0] > 0, nodes.counts[0], np.inf))
-    else:
-        share = weight / nodes.weight[0]
+    share = node_shares(fit)[place]
     expected = risk / (share * nodes.weight[0])
     return [
         f"predicted class={yval}  expected loss={figure(expected)}  P(node) ={figure(share)}",
@@ -118,7 +116,7 @@ def summarise(fit: DecisionTree, cp: float | None = None, **others: Any) -> Tree
     """Describe the nodes, down to those whose complexity is at most `cp`."""
     check_names(others, ("cp",), "summary")
     least, frame = -np.inf if cp is None else number("cp", cp, -1), fit.frame
-    rivals = fit.training and Rivals(fit, fit.training)
+    rivals = None if fit.training is None else Rivals(fit, fit.training)
     is_open = frame["complexity"] > least
     shown = [one for one in list_nodes(fit) if one[1] == 1 or is_open[one[1] // 2]]
     paragraphs, rows = [], []

@@ -165,6 +165,11 @@ def as_trees(tree: CartTree) -> Trees:
     )
 
 
+def leaf_places(tree: CartTree, trees: Trees, numbers: np.ndarray) -> np.ndarray:
+    """Turn leaves' numbers in the tree's `Trees` into their places among `tree.nodes`."""
+    return np.flatnonzero(tree.nodes.child == 0)[np.cumsum(trees.child == 0)[numbers] - 1]
+
+
 def weakest_links(child: Ints, risk: Floats, cp: float) -> Floats:
     """Give each split the risk that its branch saves per split.
 

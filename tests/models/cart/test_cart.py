@@ -90,6 +90,16 @@ def test_competing_and_surrogate_splits_equal_r(name):
     assert splits["var"].tolist() == case["splits"]["var"]
 
 
+@pytest.mark.parametrize("name", CASES)
+def test_residuals_and_the_matrix_type_equal_r(name):
+    fit, case, _ = fit_case(name)
+    assert_allclose(fit.residuals()[:30], case["residuals"], rtol=1e-6, atol=1e-9)
+    rows = getattr(aorsf, case["data"])[:10]
+    assert_allclose(fit.predict(rows, type="matrix"), case["matrix"], rtol=1e-6)
+    first = np.reshape(case["matrix"], (10, -1))[:, 0]
+    assert_allclose(fit.predict(rows, type="vector"), first, rtol=1e-6)
+
+
 def test_each_row_of_the_cptable_is_a_pruned_tree():
     fit, _, _ = fit_case("bill_gaps")
     y, before = aorsf.penguins["bill_length_mm"], (repr(fit), fit.cptable.copy())
