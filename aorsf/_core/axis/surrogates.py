@@ -31,6 +31,7 @@ class Surrogates(Struct):
     find_tilted: Step  # The search that `find_primary` then runs.
     least_risk: float  # No subtree of a node with this little risk can repay its cost.
     most: int
+    least_misses: int  # A factor that disagrees on fewer rows is no surrogate.
     factors_only: bool  # Where no value is missing, only an absent level needs a surrogate.
     side: Floats  # By position, under the primary split.
     left_weight: float
@@ -133,6 +134,17 @@ def _mimic_by_levels(node: SurrogateNode, column: int) -> float:
 
 
 @inlined
+def _count_misses(node: SurrogateNode, column: int) -> int:
+    """Count the rows that the levels' sides send against the primary split."""
+    rows, count = rows_of(node), 0
+    for i in range(node.n_rows):
+        code = node.sample.x[rows[i], column]
+        if not math.isnan(code):
+            count += node.axis.levels.side[int(code)] * node.surrogates.side[i] < 0
+    return count
+
+
+@inlined
 def _settle_rows(node: SurrogateNode, kind: int, first: int, cut: float) -> None:
     """Give a side to the rows that have none yet, by the entries from `first` on."""
     mimic, rows, n_open = node.surrogates, rows_of(node), 0
@@ -179,6 +191,8 @@ def _add_surrogates(node: SurrogateNode) -> None:
             mimic.agreement[column] = 0.0
         elif node.axis.n_levels[column] > 0:
             mimic.agreement[column] = _mimic_by_levels(node, column)
+            if mimic.least_misses > 0 and _count_misses(node, column) < mimic.least_misses:
+                mimic.agreement[column] = 0.0
         else:
             mimic.agreement[column] = _mimic_by_cut(node, column)
     for _ in range(mimic.most):

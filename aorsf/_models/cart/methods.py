@@ -14,6 +14,7 @@ from aorsf._models.cart.parms import Parms
 from aorsf._models.cart.tree import Nodes, branch_totals, parents
 
 _MOST_INTERVALS = 1000
+_LEAST_MISSES = 2  # R passes over a factor that mimics a split more closely than this.
 
 
 class Method:
@@ -21,6 +22,7 @@ class Method:
 
     width = 1  # Of a node's value.
     is_rate = False
+    least_misses = 0  # See `Surrogates`.
     baseline: Floats | None = None  # Survival; see `Link`.
 
     def __init__(self, training: Training) -> None:
@@ -80,6 +82,8 @@ class Classification(Method):
         self.codes, self.parms, self.width = outcome.codes, parms, len(outcome.levels)
         self.shares = np.bincount(self.codes, self.weights, self.width) / self.weights.sum()
         self.boost = np.ones(self.width)
+        if parms.split == "information" or parms.prior is not None or parms.loss is not None:
+            self.least_misses = _LEAST_MISSES
         if parms.prior is not None:
             self.boost = parms.prior / np.where(self.shares > 0, self.shares, np.inf)
 
@@ -126,6 +130,7 @@ class Poisson(Method):
     """A node's rate is its posterior mean, under a gamma prior whose mean is the root's rate."""
 
     is_rate = True
+    least_misses = _LEAST_MISSES
 
     def __init__(self, training: Training, events: Floats, time: Floats, shrink: float) -> None:
         super().__init__(training)

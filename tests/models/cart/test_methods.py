@@ -66,6 +66,14 @@ def test_information_finds_the_best_cut_under_fractional_weights():
     assert fit.summary().splits["improve"][0] == pytest.approx(entropy(x > 0) - least)
 
 
+@pytest.mark.parametrize(("misses", "is_used"), [([], False), ([3], False), ([3, 30], True)])
+def test_a_near_perfect_factor_is_no_surrogate_for_rates_as_in_r(misses, is_used):
+    x = np.arange(40)
+    data = {"x": x, "g": np.where((x >= 20) ^ np.isin(x, misses), "b", "a"), "y": 1 + x // 20 * 5}
+    roles = rpart(data, "y ~ x + g", method="poisson", xval=0).summary().splits["role"]
+    assert ("surrogate" in set(roles)) == is_used
+
+
 def test_a_poisson_mean_is_the_rate_times_the_exposure():
     data = aorsf.pbc_orsf
     fit = rpart(data, "cbind(time, status) ~ bili + age", seed=1)
