@@ -81,8 +81,6 @@ def test_out_of_bag_is_the_fits_own_weighted_statistic(name, n_tree):
 @pytest.mark.parametrize("tree_type", FORMULAS)
 @pytest.mark.parametrize("model", ["orsf", "random_forest", "rpart", "gbm"])
 def test_every_model_scores_new_rows(model, tree_type):
-    if tree_type == "survival" and model in ("random_forest", "rpart"):
-        pytest.skip("It has no survival trees.")
     train, test = simulate(tree_type, 300), simulate(tree_type, 200, seed=1)
     fit = getattr(aorsf, model)(train, FORMULAS[tree_type])
     assert values(fit, test)["r_squared" if tree_type == "regression" else "auc"] > 0.4

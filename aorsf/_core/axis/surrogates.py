@@ -31,7 +31,6 @@ class Surrogates(Struct):
     find_tilted: Step  # The search that `find_primary` then runs.
     least_risk: float  # No subtree of a node with this little risk can repay its cost.
     most: int
-    least_misses: int  # A factor that disagrees on fewer rows is no surrogate.
     factors_only: bool  # Where no value is missing, only an absent level needs a surrogate.
     side: Floats  # By position, under the primary split.
     left_weight: float
@@ -191,7 +190,7 @@ def _add_surrogates(node: SurrogateNode) -> None:
             mimic.agreement[column] = 0.0
         elif node.axis.n_levels[column] > 0:
             mimic.agreement[column] = _mimic_by_levels(node, column)
-            if mimic.least_misses > 0 and _count_misses(node, column) < mimic.least_misses:
+            if _count_misses(node, column) < 2:  # R's rule, kept so that the trees are the same.
                 mimic.agreement[column] = 0.0
         else:
             mimic.agreement[column] = _mimic_by_cut(node, column)

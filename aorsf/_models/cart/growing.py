@@ -107,7 +107,6 @@ class Grower:
             find_primary=node.recipe.find_split,
             least_risk=least_risk,
             most=control.maxsurrogate,
-            least_misses=self.method.least_misses,
             factors_only=self.is_complete and fold >= 0,
             rows=ints(sample.n_rows),
         )

@@ -14,7 +14,6 @@ from aorsf._models.cart.parms import Parms
 from aorsf._models.cart.tree import Nodes, branch_totals, parents
 
 _MOST_INTERVALS = 1000
-_LEAST_MISSES = 2  # R passes over a factor that mimics a split more closely than this.
 
 
 class Method:
@@ -22,7 +21,6 @@ class Method:
 
     width = 1  # Of a node's value.
     is_rate = False
-    least_misses = 0  # See `Surrogates`.
     baseline: Floats | None = None  # Survival; see `Link`.
 
     def __init__(self, training: Training) -> None:
@@ -82,8 +80,6 @@ class Classification(Method):
         self.codes, self.parms, self.width = outcome.codes, parms, len(outcome.levels)
         self.shares = np.bincount(self.codes, self.weights, self.width) / self.weights.sum()
         self.boost = np.ones(self.width)
-        if parms.split == "information" or parms.prior is not None or parms.loss is not None:
-            self.least_misses = _LEAST_MISSES
         if parms.prior is not None:
             self.boost = parms.prior / np.where(self.shares > 0, self.shares, np.inf)
 
@@ -110,9 +106,7 @@ class Classification(Method):
         return replace(nodes, value=boosted / total[:, None], risk=risk, counts=counts)
 
     def losses(self, nodes: Nodes, rows: np.ndarray, reached: np.ndarray) -> Floats:
-        actual, predicted = self.codes[rows], cheapest_class(nodes.value, self.parms.loss)[reached]
-        # As in R, which reads the matrix transposed here and nowhere else.
-        return self.boost[actual] * self._costs(predicted, actual)
+        return self.boost[self.codes[rows]] * self.residuals(nodes, rows, reached)
 
     def residuals(self, nodes: Nodes, rows: np.ndarray, reached: np.ndarray) -> Floats:
         return self._costs(self.codes[rows], cheapest_class(nodes.value, self.parms.loss)[reached])
@@ -130,7 +124,6 @@ class Poisson(Method):
     """A node's rate is its posterior mean, under a gamma prior whose mean is the root's rate."""
 
     is_rate = True
-    least_misses = _LEAST_MISSES
 
     def __init__(self, training: Training, events: Floats, time: Floats, shrink: float) -> None:
         super().__init__(training)

@@ -44,6 +44,11 @@ def test_labelled_priors_and_losses_match_by_label():
     assert_same_tree(rpart(data, "sex ~ .", parms=parms, seed=1), plain)
 
 
+def test_cross_validation_charges_the_losses_that_were_given():
+    table = rpart(aorsf.penguins, "sex ~ .", parms={"loss": LOSS}, seed=1).cptable
+    assert table["xerror"].iloc[0] == pytest.approx(1)
+
+
 def test_every_view_of_the_class_respects_the_losses():
     fit = rpart(aorsf.penguins, "sex ~ .", parms={"loss": LOSS}, maxdepth=2, xval=0)
     shares, classes = fit.predict().to_numpy(), fit.predict(pred_type="class")
