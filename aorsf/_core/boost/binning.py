@@ -2,24 +2,24 @@
 
 import math
 
-from aorsf._core.jit import LANES, Floats, Shorts, Struct, inlined, kernel
+from aorsf._core.jit import LANES, Floats, Shorts, Struct, bits, count_bits, inlined, kernel, load
 
 
 class Binning(Struct):
     n_rows: int
     values: Floats
     n_bins: int
-    highest: Floats  # Of each bin, rising.
+    n_depths: int
+    pivots: Floats  # Depths x pivots of an eight-way search tree; the last are the bins' highest.
     first_code: int
     codes: Shorts  # Every eighth is this column's.
 
 
 @inlined
-def _search(highest: Floats, n_bins: int, value: float) -> int:
-    bin_, span = 0, n_bins
-    while span > 1:
-        half = span >> 1
-        bin_, span = bin_ + half * (highest[bin_ + half - 1] < value), span - half
+def _search(job: Binning, value: float) -> int:
+    bin_ = 0
+    for depth in range(job.n_depths):
+        bin_ = LANES * bin_ + count_bits(bits(load(job.pivots, (depth, LANES * bin_)) < value))
     return bin_
 
 
@@ -27,5 +27,5 @@ def _search(highest: Floats, n_bins: int, value: float) -> int:
 def assign_bins(job: Binning) -> None:
     for row in range(job.n_rows):
         value = job.values[row]
-        bin_ = job.n_bins if math.isnan(value) else _search(job.highest, job.n_bins, value)
+        bin_ = job.n_bins if math.isnan(value) else _search(job, value)
         job.codes[row * LANES] = job.first_code + 2 * bin_

@@ -38,7 +38,7 @@ def _deviance(boost: Boost, rows: RowScores, selection: int) -> float:
 
 @kernel
 def evaluate_cox(boost: Boost) -> float:
-    return _deviance(boost, boost.rows, ALL_ROWS)
+    return _deviance(boost, boost.node.scoring.rows, ALL_ROWS)
 
 
 @kernel

@@ -7,9 +7,10 @@ import numpy as np
 from aorsf._core.axis.scans import TIED, best_gain, find_cut, gains_from_sums
 from aorsf._core.axis.split import cut_levels, write_split
 from aorsf._core.boost.state import BinnedNode
-from aorsf._core.jit import LANES, Floats, Ints, add_pair, inlined, kernel, load, rest, splat, store
+from aorsf._core.jit import LANES, Floats, add_pair, inlined, kernel, rest
 from aorsf._core.sort import sort_by
-from aorsf._core.tree.state import N_ROWS, NUMBER, START, write_entry
+from aorsf._core.team import share
+from aorsf._core.tree.state import N_ROWS, NUMBER, START, Queue, write_entry
 from aorsf._core.tree.trees import midpoint
 
 _SUM, _WEIGHT = range(2)
@@ -21,50 +22,62 @@ def _histogram(node: BinnedNode, number: int) -> Floats:
 
 
 @inlined
-def _add_rows(node: BinnedNode, histogram: Floats, rows: Ints, n_rows: int) -> None:
-    """Add `y` and `weight` by position, for eight columns at a time, whose bins stay in cache."""
-    bins = node.bins
-    for group in range(bins.n_groups):
-        codes = rest(bins.codes, (group, 0))
-        part = rest(histogram, 2 * bins.first_bin[group * LANES])
-        for i in range(n_rows):
-            row_codes, summed, weight = rest(codes, rows[i] * LANES), node.y[i], node.weight[i]
-            for lane in range(LANES):
-                add_pair(part, row_codes[lane], summed, weight)
+def _newest(queue: Queue) -> range:
+    """The places of the root, or of the last split's children."""
+    return range(queue.n_pending - queue.n_unranked, queue.n_pending)
 
 
 @inlined
-def _build(node: BinnedNode, place: int) -> None:
-    histogram = _histogram(node, node.queue.pending[place, NUMBER])
-    n_rows = node.queue.pending[place, N_ROWS]
-    rows = rest(node.bag.order, node.queue.pending[place, START])
-    for at in range(0, node.bins.width, LANES):
-        store(histogram, at, splat(0.0))
-    for i in range(n_rows):
-        weight = node.bag.weight[rows[i]]
-        node.y[i], node.weight[i] = weight * node.sample.y[rows[i]], weight
-    for plane in range(1 + node.bins.is_weighted):
-        _add_rows(node, rest(histogram, plane * (node.bins.width >> 1)), rows, n_rows)
-        for i in range(n_rows * node.bins.is_weighted):
-            node.y[i], node.weight[i] = 0.0, 1.0
-
-
-@inlined
-def _build_children(node: BinnedNode, first: int) -> None:
-    """The largest child's histogram is its parent's less its siblings'."""
-    largest = first
-    for place in range(first, node.queue.n_pending):
-        if node.queue.pending[place, N_ROWS] > node.queue.pending[largest, N_ROWS]:
+def _derived(queue: Queue) -> int:
+    """The place of the largest child, whose histogram is its parent's less its siblings'."""
+    largest = queue.n_pending - queue.n_unranked
+    for place in _newest(queue):
+        if queue.pending[place, N_ROWS] > queue.pending[largest, N_ROWS]:
             largest = place
-    remainder = _histogram(node, node.queue.pending[largest, NUMBER])
-    source = _histogram(node, node.number)
-    for place in range(first, node.queue.n_pending):
-        if place != largest and node.queue.pending[place, N_ROWS] > 0:
-            _build(node, place)
-            sibling = _histogram(node, node.queue.pending[place, NUMBER])
-            for at in range(0, node.bins.width, LANES):
-                store(remainder, at, load(source, at) - load(sibling, at))
-            source = remainder
+    return largest if queue.n_unranked > 1 else -1
+
+
+@inlined
+def _gather_residuals(node: BinnedNode, place: int) -> None:
+    start = node.queue.pending[place, START]
+    for i in range(start, start + node.queue.pending[place, N_ROWS]):
+        weight = node.bag.weight[node.bag.order[i]]
+        node.y[i], node.weight[i] = weight * node.sample.y[node.bag.order[i]], weight
+
+
+@inlined
+def _group_of(node: BinnedNode, number: int, plane: int) -> Floats:
+    """The part of a histogram for the eight columns in hand, whose bins stay in cache."""
+    first = 2 * node.bins.first_bin[node.member.part * LANES]
+    return rest(_histogram(node, number), plane * (node.bins.width >> 1) + first)
+
+
+@inlined
+def _add_rows(node: BinnedNode, place: int, plane: int, histogram: Floats) -> None:
+    codes, start = rest(node.bins.codes, (node.member.part, 0)), node.queue.pending[place, START]
+    for i in range(start, start + node.queue.pending[place, N_ROWS]):
+        row_codes = rest(codes, node.bag.order[i] * LANES)
+        summed, weight = (node.y[i], node.weight[i]) if plane == 0 else (0.0, 1.0)
+        for lane in range(LANES):
+            add_pair(histogram, row_codes[lane], summed, weight)
+
+
+@inlined
+def _build_group(node: BinnedNode, plane: int) -> None:
+    queue, first_bin = node.queue, rest(node.bins.first_bin, node.member.part * LANES)
+    derived, size = _derived(queue), 2 * (first_bin[LANES] - first_bin[0])
+    source = _group_of(node, node.bins.parent, plane)
+    for place in _newest(queue):
+        if place != derived and queue.pending[place, N_ROWS] > 0:
+            built = _group_of(node, queue.pending[place, NUMBER], plane)
+            for at in range(size):
+                built[at] = 0.0
+            _add_rows(node, place, plane, built)
+            if derived >= 0:
+                remainder = _group_of(node, queue.pending[derived, NUMBER], plane)
+                for at in range(size):
+                    remainder[at] = source[at] - built[at]
+                source = remainder
 
 
 @inlined
@@ -113,27 +126,44 @@ def _scan_column(node: BinnedNode, histogram: Floats, column: int) -> float:
 
 
 @inlined
-def _best_column(node: BinnedNode, number: int) -> float:
-    best, histogram = 0.0, _histogram(node, number)
+def _can_split(node: BinnedNode, place: int) -> bool:
+    return node.queue.pending[place, N_ROWS] >= 2 * node.axis.leaf_min_rows
+
+
+@kernel
+def search_group(node: BinnedNode) -> None:
+    """Build and scan the newest nodes' histograms, for one group of columns."""
+    for plane in range(1 + node.bins.is_weighted):
+        _build_group(node, plane)
+    first = node.member.part * LANES
+    for child, place in enumerate(_newest(node.queue)):
+        if _can_split(node, place):
+            histogram = _histogram(node, node.queue.pending[place, NUMBER])
+            for column in range(first, min(first + LANES, node.sample.n_columns)):
+                node.bins.column_gain[child, column] = _scan_column(node, histogram, column)
+
+
+@inlined
+def _best_column(node: BinnedNode, child: int, number: int) -> float:
+    best, gains = 0.0, rest(node.bins.column_gain, (child, 0))
     for column in range(node.sample.n_columns):
-        gain = _scan_column(node, histogram, column)
-        if gain > best * (1.0 + TIED):
-            best, node.bins.best_column[number] = gain, column
+        if gains[column] > best * (1.0 + TIED):
+            best, node.bins.best_column[number] = gains[column], column
     return best
 
 
 @kernel
 def rank_by_gain(node: BinnedNode) -> None:
-    first = node.queue.n_pending - node.queue.n_unranked
-    if node.queue.n_unranked == 1:
-        _build(node, first)
-    elif node.queue.n_unranked > 1:
-        _build_children(node, first)
-    for place in range(first, node.queue.n_pending):
-        number = node.queue.pending[place, NUMBER]
-        is_large = node.queue.pending[place, N_ROWS] >= 2 * node.axis.leaf_min_rows
-        gain = _best_column(node, number) if is_large else 0.0
-        node.queue.priority[place] = node.bins.best_gain[number] = gain
+    queue, bins, derived = node.queue, node.bins, _derived(node.queue)
+    bins.parent = node.number
+    for place in _newest(queue):
+        if place != derived:
+            _gather_residuals(node, place)
+    share(node.member, bins.search_group, node, bins.n_groups * (queue.n_unranked > 0))
+    for child, place in enumerate(_newest(queue)):
+        number = queue.pending[place, NUMBER]
+        gain = _best_column(node, child, number) if _can_split(node, place) else 0.0
+        queue.priority[place] = bins.best_gain[number] = gain
 
 
 @kernel

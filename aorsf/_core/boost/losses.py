@@ -10,10 +10,13 @@ from aorsf._core.boost.state import (
     HUBERIZED,
     LAPLACE,
     POISSON,
+    ROWS_PER_BLOCK,
+    BinnedNode,
     Boost,
 )
 from aorsf._core.jit import Floats, inlined, kernel, rest
 from aorsf._core.sort import sort_by
+from aorsf._core.team import share
 
 POISSON_LIMIT = 19.0
 
@@ -45,33 +48,50 @@ def _terms(distribution: int, alpha: float, y: float, score: float) -> tuple[flo
     return slope, 1.0, slope * error
 
 
+@inlined
+def _block(node: BinnedNode) -> range:
+    first = node.member.part * ROWS_PER_BLOCK
+    return range(first, min(first + ROWS_PER_BLOCK, node.scoring.rows.n_rows))
+
+
 @kernel
-def evaluate_rows(boost: Boost) -> float:
-    rows, loss, weight = boost.rows, 0.0, 0.0
-    for row in range(rows.n_rows):
-        terms = _terms(boost.distribution, boost.alpha, rows.y[row], rows.score[row])
+def score_rows(node: BinnedNode) -> None:
+    rows, loss = node.scoring.rows, 0.0
+    distribution, alpha = node.scoring.distribution, node.scoring.alpha
+    for row in _block(node):
+        terms = _terms(distribution, alpha, rows.y[row], rows.score[row])
         rows.residual[row], rows.curvature[row], rows.loss[row] = terms
-        loss, weight = loss + rows.weight[row] * terms[2], weight + rows.weight[row]
-    return loss / weight
+        loss += rows.weight[row] * terms[2]
+    rows.block_loss[node.member.part] = loss
 
 
 @kernel
-def evaluate_multinomial(boost: Boost) -> float:
-    rows, loss, weight = boost.rows, 0.0, 0.0
-    for row in range(rows.n_rows):
+def score_multinomial(node: BinnedNode) -> None:
+    rows, n_outputs, loss = node.scoring.rows, node.scoring.n_outputs, 0.0
+    for row in _block(node):
         top, summed = -math.inf, 0.0
-        for label in range(boost.n_outputs):
+        for label in range(n_outputs):
             top = max(top, rows.score[label, row])
-        for label in range(boost.n_outputs):
+        for label in range(n_outputs):
             rows.residual[label, row] = math.exp(rows.score[label, row] - top)
             summed += rows.residual[label, row]
-        for label in range(boost.n_outputs):
-            share = rows.residual[label, row] / summed
-            rows.residual[label, row] = (rows.y[row] == label) - share
-            rows.curvature[label, row] = share * (1.0 - share)
+        for label in range(n_outputs):
+            chance = rows.residual[label, row] / summed
+            rows.residual[label, row] = (rows.y[row] == label) - chance
+            rows.curvature[label, row] = chance * (1.0 - chance)
         rows.loss[row] = top + math.log(summed) - rows.score[int(rows.y[row]), row]
-        loss, weight = loss + rows.weight[row] * rows.loss[row], weight + rows.weight[row]
-    return loss / weight
+        loss += rows.weight[row] * rows.loss[row]
+    rows.block_loss[node.member.part] = loss
+
+
+@kernel
+def evaluate_rows(boost: Boost) -> float:
+    node, rows, loss = boost.node, boost.node.scoring.rows, 0.0
+    n_blocks = (rows.n_rows + ROWS_PER_BLOCK - 1) // ROWS_PER_BLOCK
+    share(node.member, node.scoring.score_block, node, n_blocks)
+    for block in range(n_blocks):
+        loss += rows.block_loss[block]
+    return loss / rows.total_weight
 
 
 @kernel
@@ -125,7 +145,7 @@ def fit_poisson_leaves(boost: Boost) -> None:
 @inlined
 def _quantile_of_errors(boost: Boost, weights: Floats, count: int) -> float:
     """The first of `items` whose share of the weight exceeds `alpha`; a median splits a tie."""
-    values, items, alpha = boost.errors, boost.items, boost.alpha
+    values, items, alpha = boost.errors, boost.items, boost.node.scoring.alpha
     sort_by(values, items, count, boost.spare)
     total, so_far = 0.0, 0.0
     for k in range(count):
@@ -134,7 +154,7 @@ def _quantile_of_errors(boost: Boost, weights: Floats, count: int) -> float:
         so_far += weights[items[k]]
         if so_far > alpha * total * (1.0 + 1e-12):
             return values[items[k]]
-        if boost.distribution == LAPLACE and so_far >= alpha * total * (1.0 - 1e-12):
+        if boost.node.scoring.distribution == LAPLACE and so_far >= alpha * total * (1.0 - 1e-12):
             return 0.5 * (values[items[k]] + values[items[k + 1]])
     return values[items[count - 1]]
 

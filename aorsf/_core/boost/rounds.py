@@ -2,10 +2,13 @@
 
 import math
 
-from aorsf._core.boost.state import Boost, RowScores
+from aorsf._core.boost.state import BinnedNode, Boost, RowScores
 from aorsf._core.jit import Ints, inlined, kernel, rest, run
+from aorsf._core.team import work
 from aorsf._core.tree.grow import plant
 from aorsf._core.tree.traverse import N_ROWS, NUMBER, START, route, select_rows
+
+_PATIENCE = 100_000  # Looks for work, after which a helper offers its core to others.
 
 
 @inlined
@@ -110,13 +113,19 @@ def run_rounds(boost: Boost) -> None:
     while boost.round < boost.stop_round:
         plant(boost.node)
         run(boost.start_round, boost)
-        for output in range(boost.n_outputs):  # A round's trees share a seed, and so a bag.
+        for output in range(boost.node.scoring.n_outputs):  # They share a seed, and so a bag.
             boost.output = output
             _add_tree(boost)
-        boost.rows = boost.held_out
+        boost.node.scoring.rows = boost.held_out
         boost.held_out.deviance[boost.round] = run(boost.evaluate, boost)
-        boost.rows = boost.train
+        boost.node.scoring.rows = boost.train
         boost.train.loss, boost.loss_before = boost.loss_before, boost.train.loss
         boost.train.deviance[boost.round] = run(boost.evaluate, boost)
         boost.oob_gain[boost.round] = run(boost.measure_gain, boost)
         boost.round += 1
+
+
+@kernel
+def assist(node: BinnedNode) -> None:
+    for _ in range(_PATIENCE):
+        work(node.member, node)

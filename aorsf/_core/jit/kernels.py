@@ -27,7 +27,9 @@ def inlined[Function: Callable[..., Any]](function: Function) -> Function:
 
 @functools.cache
 def _announce_compilation() -> None:
-    print("aorsf: compiling for this machine, once; this takes a few seconds.", file=sys.stderr)
+    # A notebook shows stderr in red, as it does an error; a script's stdout may be data.
+    stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr
+    print("aorsf: compiling for this machine, once; this takes a few seconds.", file=stream)
 
 
 class _AnnouncingCompiler(Compiler):

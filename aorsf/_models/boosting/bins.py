@@ -33,6 +33,15 @@ def _edges(values: Floats, n_levels: int) -> tuple[Floats, Floats]:
     return rising[starts], rising[np.append(starts[1:], len(rising)) - 1]
 
 
+def _pivots(highest: Floats) -> Floats:
+    n_depths = max(-(-(len(highest) - 1).bit_length() // 3), 1)
+    pivots = np.full((n_depths, len(highest) + LANES), np.inf)
+    for depth, row in enumerate(pivots):
+        stride = LANES ** (n_depths - 1 - depth)
+        row[: (len(highest) - 1) // stride] = highest[stride - 1 : -1 : stride]
+    return pivots
+
+
 def bin_columns(x: Floats, n_levels: Ints, workers: Workers) -> Bins:
     """`x` is in column order. Columns are padded to a multiple of eight with empty ones."""
     (n_rows, n_columns), n_groups = x.shape, -(-x.shape[1] // LANES)
@@ -48,8 +57,10 @@ def bin_columns(x: Floats, n_levels: Ints, workers: Workers) -> Bins:
             if column >= n_columns:
                 codes[group, lane::LANES] = first_code
                 continue
-            job = Binning(n_rows=n_rows, values=x[:, column], n_bins=len(highest), highest=highest)
-            job.update(first_code=first_code, codes=codes[group, lane:])
+            job = Binning(
+                n_rows=n_rows, values=x[:, column], n_bins=len(highest), pivots=_pivots(highest)
+            )
+            job.update(n_depths=len(job.pivots), first_code=first_code, codes=codes[group, lane:])
             assign_bins(job)
 
     workers.quiet.map("", code_group, range(n_groups))

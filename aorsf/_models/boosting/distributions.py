@@ -22,6 +22,7 @@ class Family(NamedTuple):
     fit_leaves: Kernel = losses.fit_newton_leaves
     measure_gain: Kernel = losses.measure_row_gain
     start_round: Kernel | None = None
+    score_block: Kernel | None = losses.score_rows
 
 
 FAMILIES = {
@@ -32,7 +33,7 @@ FAMILIES = {
     "bernoulli": Family("classification", boost_state.BERNOULLI),
     "adaboost": Family("classification", boost_state.ADABOOST),
     "huberized": Family("classification", boost_state.HUBERIZED),
-    "multinomial": Family("classification", 0, evaluate=losses.evaluate_multinomial),
+    "multinomial": Family("classification", 0, score_block=losses.score_multinomial),
     "coxph": Family(
         "survival",
         0,
@@ -40,6 +41,7 @@ FAMILIES = {
         cox_loss.fit_cox_leaves,
         cox_loss.measure_cox_gain,
         cox_loss.start_cox_round,
+        None,
     ),
 }
 

@@ -129,7 +129,7 @@ def _run(training: Training, settings: BoostSettings, workers: Workers) -> dict[
 
     def work(queue: Iterator[int]) -> Iterator[float]:
         for place in queue:
-            helpers = workers if len(partitions) == 1 else Workers(1)
+            helpers = Workers(max(workers.count // len(partitions), 1))
             run = BoostRun(training, settings, *partitions[place], helpers)
             yield from run.advance()
             losses[place] = run.held_out.deviance

@@ -6,10 +6,11 @@ import numpy as np
 
 from aorsf._base.growing.axis import count_levels, new_axis
 from aorsf._base.growing.growth import UNLIMITED, new_bagging, sampling_units, seed_each_tree
+from aorsf._core.axis.state import Axis
 from aorsf._core.boost import histograms
 from aorsf._core.boost.losses import POISSON_LIMIT
 from aorsf._core.boost.rounds import keep_order, run_rounds
-from aorsf._core.boost.state import BinnedNode, Boost, RowScores
+from aorsf._core.boost.state import ROWS_PER_BLOCK, BinnedNode, Bins, Boost, RowScores, Scoring
 from aorsf._core.jit import LANES, Floats, Ints
 from aorsf._core.oblique.state import Oblique, ObliqueNode, ObliqueRecipe, add_regression
 from aorsf._core.outcomes import survival
@@ -24,13 +25,15 @@ from aorsf._design import Classes, Survival, Training, outcome_rows
 from aorsf._design.ordering import dense_ranks, order_rows
 from aorsf._models.boosting.bins import bin_columns
 from aorsf._models.boosting.distributions import FAMILIES, present_classes, starting_score
+from aorsf._models.boosting.helpers import assisted_by, new_helpers
 from aorsf._models.boosting.settings import BoostSettings
 from aorsf._runtime.arguments import check_memory
 from aorsf._runtime.threads import Workers, batches
 
-_WORK_PER_CALL = 30_000_000
+_WORK_PER_CALL = 100_000_000
 _ROWS_PER_COPY = 2_048
 _RUNAWAY = 100.0  # A rise in the training loss, as a multiple of a constant's.
+_STEPS = ("evaluate", "fit_leaves", "measure_gain", "start_round")
 DIVERGED = "Boosting diverged. Lower shrinkage or n_trees, or raise n_minobsinnode."
 
 
@@ -95,7 +98,7 @@ class BoostRun:
         self._units = dense_ranks(sampling_units(training)[train])[0] if training.subjects else None
         self.oob_gain = np.zeros(settings.n_trees)
         self._boost = Boost(
-            **{name: getattr(family, name) for name in family._fields[2:]},
+            **{name: getattr(family, name) for name in _STEPS},
             **{name: floats(self._n_nodes) for name in ("step", "bagged_weight", "least", "most")},
             **{name: ints(self._n_nodes) for name in ("n_bagged", "column_of")},
             **{name: ints(len(train)) for name in ("items", "spare")},
@@ -103,18 +106,22 @@ class BoostRun:
             grow=grow_trees,
             train=self.train,
             held_out=self.held_out,
-            rows=self.train,
-            distribution=family.code,
-            alpha=settings.alpha,
             highest_score=max(POISSON_LIMIT, np.log1p(np.abs(self.train.y).max()) + 1),
             shrinkage=settings.shrinkage,
             longest_step=settings.longest_step,
             keep_order=keep_order if settings.var_monotone else None,
-            n_outputs=self._n_outputs,
             oob_gain=self.oob_gain,
             loss_before=floats(len(train)),
             errors=floats(len(train)),
         )
+        self._boost.node.scoring = Scoring(
+            rows=self.train,
+            score_block=family.score_block,
+            distribution=family.code,
+            alpha=settings.alpha,
+            n_outputs=self._n_outputs,
+        )
+        self._helpers = new_helpers(self._boost.node, workers, self._new_axis)
         start = starting_score(settings.distribution, self._boost)
         self.start = np.full(self._n_outputs, start)
         self.train.score[:] += start
@@ -152,10 +159,22 @@ class BoostRun:
             residual=np.zeros(shape),
             curvature=np.zeros(shape),
             loss=floats(len(rows)),
+            block_loss=floats(len(rows) // ROWS_PER_BLOCK + 1),
+            total_weight=training.weights[rows].sum(),
             risk_sets=risk_sets,
             deviance=np.zeros(self._settings.n_trees),
         )
         return scores, rows
+
+    def _new_axis(self, bins: Bins) -> Axis:
+        most_bins, n_levels = (
+            int(np.diff(bins.first_bin).max()),
+            count_levels(self._training.design),
+        )
+        axis = new_axis(n_levels, most_bins, leaf_min_rows=self._settings.n_minobsinnode)
+        axis.update(gain_scale=1.0, absent_is_missing=True, ordered=ints(most_bins))
+        axis.scan.value[:] = np.arange(len(axis.scan.value))
+        return axis
 
     def _new_node(self, workers: Workers) -> BinnedNode:
         settings, x, weights = self._settings, self.train.walk.x, self.train.weight
@@ -170,10 +189,7 @@ class BoostRun:
         check_memory(self._n_nodes * bins.width, request, "Lower interaction_depth.")
         bins.histograms = floats(self._n_nodes, bins.width)
         bins.update(best_gain=floats(self._n_nodes), best_column=ints(self._n_nodes))
-        most_bins = int(np.diff(bins.first_bin).max())
-        axis = new_axis(n_levels, most_bins, leaf_min_rows=settings.n_minobsinnode, gain_scale=1.0)
-        axis.update(absent_is_missing=True, ordered=ints(most_bins))
-        axis.scan.value[:] = np.arange(len(axis.scan.value))
+        bins.update(search_group=histograms.search_group, column_gain=floats(3, x.shape[1]))
         seeds = seed_each_tree(settings.seed, settings.n_trees).repeat(self._n_outputs)
         units = np.arange(n_rows) if self._units is None else self._units
         strata = [(n_units := int(units.max()) + 1, max(int(settings.bag_fraction * n_units), 1))]
@@ -189,7 +205,7 @@ class BoostRun:
                 write_leaf=histograms.write_placeholder,
             ),
         )
-        node.update(axis=axis, bins=bins, missing_go=ASIDE)
+        node.update(axis=self._new_axis(bins), bins=bins, missing_go=ASIDE)
         node.batch.update(out=self._out, node_room=2**62, entry_room=2**62)
         return node
 
@@ -198,7 +214,8 @@ class BoostRun:
         work = self.train.walk.x.size * self._n_outputs * self._n_splits.bit_length()
         for rounds in batches(0, self._settings.n_trees, _WORK_PER_CALL // work):
             self._boost.stop_round = rounds.stop
-            run_rounds(self._boost)
+            with assisted_by(self._helpers):
+                run_rounds(self._boost)
             has_run_away = self.train.deviance[rounds.start : rounds.stop] > self._worst_loss
             if has_run_away.any() or not np.isfinite(self.train.score).all():
                 raise DivergedError(DIVERGED)

@@ -273,3 +273,12 @@ def test_a_mean_count_includes_the_exposure_and_rs_types_do_not():
     assert_allclose(fit.orsf_ice_inb({"x": [1]}).pred, at_one)
     with pytest.raises(ValueError, match="also in the offset"):
         fit.orsf_pd_inb({"years": [3]})
+
+
+@pytest.mark.parametrize("tree_type", FORMULAS)
+def test_a_tree_grown_on_several_threads_has_the_same_bits(tree_type):
+    data, settings = simulate(tree_type, 9000), {"n_trees": 20, "interaction_depth": 5, "seed": 1}
+    data = data.join(data.filter(like="x").add_prefix("z")[::-1].reset_index(drop=True))
+    alone, shared = (gbm(data, FORMULAS[tree_type], n_thread=n, **settings) for n in (1, 3))
+    assert alone.predict(data).equals(shared.predict(data))
+    assert alone.train_error.equals(shared.train_error)
