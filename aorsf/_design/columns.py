@@ -63,12 +63,13 @@ def learn_columns(
     columns = []
     for term in formula.terms:
         first = term[0]
-        if len(term) == 1 and _stays_whole(atoms[first], is_linear):
-            sources = tuple(map(table.label, formula.atom_names[first]))
+        atom, is_named = atoms[first], formula.atoms[first].kind == "name"
+        if len(term) == 1 and ((is_named and atom.levels is None) or _stays_whole(atom, is_linear)):
             label, parts = labels[first], (Part(first, "values"),)
-            columns.append(CodedColumn(label, label, sources, False, parts, atoms[first].levels))
+            sources = (label,) if is_named else tuple(map(table.label, formula.atom_names[first]))
+            columns.append(CodedColumn(label, label, sources, False, parts, atom.levels))
             continue
-        if len(term) == 1 and formula.atoms[first].kind == "name":
+        if len(term) == 1 and is_named:
             label = labels[first]
             columns += [
                 CodedColumn(name, label, (label,), part.coding == "dummy", (part,))
@@ -108,6 +109,8 @@ def _check_size(
     """Count the columns before laying any out, since crossed factors can make billions."""
     if margins is None and sum(a.values.size * len(a.levels or [0]) for a in atoms) < FEW_CELLS:
         return
+    if margins is None and all(a.levels is None and a.values.ndim == 1 for a in atoms):
+        return check_matrix(len(atoms[0].values), len(atoms), "Use fewer rows, or fewer terms.")
     widths = [
         math.prod(_count_parts(atoms[k], _drops_first(k, term, margins)) for k in term)
         if term[1:] or not _stays_whole(atoms[term[0]], is_linear)
@@ -191,7 +194,8 @@ def build_matrix(
     step = max(512, _CACHED_CELLS // len(sources))
     for start in range(0, len(x), step):
         rows = slice(start, start + step)
-        x[rows] = np.array([source[rows] for source in sources], dtype=np.float64).T
+        block = sources if step >= len(x) else [source[rows] for source in sources]
+        x[rows] = np.array(block, dtype=np.float64).T
     return x
 
 

@@ -36,7 +36,8 @@ def check_design(design: Design) -> None:
     formula = design.parsed
     censored = () if formula.censored is None else (formula.censored,)
     for expression in (*formula.outcome, *formula.atoms, *formula.offsets, *censored):
-        _check_expression(expression)
+        if expression != ("name", str(expression.value), (), ()):  # Most are bare names.
+            _check_expression(expression)
     names = tuple(str(variable.name) for variable in design.variables)
     require(
         names and names == formula.predictor_names == names_in(*formula.atoms),
@@ -49,7 +50,7 @@ def check_design(design: Design) -> None:
         is_known = part.coding in ("values", "codes", "dummy", "basis") and part.which >= 0
         require(is_known and 0 <= part.atom < len(formula.atoms), "a column's coding is unknown")
     for column in design.columns:
-        read = names_in(*(formula.atoms[part.atom] for part in column.parts))
+        read = names_in(*[formula.atoms[part.atom] for part in column.parts])
         require({*read} == {*map(str, column.variables)}, "a column's variables are wrong")
     if design.gap_fills is not None:
         require_shape("gap_fills", design.gap_fills, len(design.columns))

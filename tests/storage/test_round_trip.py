@@ -16,7 +16,7 @@ import pyarrow as pa
 import pytest
 
 import aorsf
-from tests.storage.examples import NAMES, assert_same, example, predictions, rows
+from tests.storage.examples import NAMES, Contents, assert_same, example, predictions, rows
 
 every_model = pytest.mark.parametrize("name", NAMES)
 
@@ -239,3 +239,19 @@ def test_without_data_no_row_keeps_its_fold_or_stratum(reload):
 def test_the_default_forest_is_small(path):
     aorsf.orsf(aorsf.pbc_orsf, "Surv(time, status) ~ . - id", tree_seeds=1).save(path)
     assert path.stat().st_size < 1_500_000
+
+
+def test_a_wide_model_comes_back_and_its_damage_is_found(tmp_path):
+    wide = pd.DataFrame(np.random.default_rng(1).normal(size=(60, 150))).add_prefix("x")
+    wide = wide.assign(g=list("abc") * 20, flag=wide.x1 > 0, y=wide.x0 + wide.x2)
+    fit = aorsf.orsf(wide, "y ~ . + g:x3 + poly(x4, 2)", n_tree=5, tree_seeds=1)
+    fit.save(path := tmp_path / "wide")
+    assert_same(aorsf.load(path), fit)
+    for field, damage in {
+        "design.variables.ordered": lambda values: values.__setitem__(7, "yes"),
+        "design.variables.name": lambda values: values.pop(),
+        "design.parsed.terms": lambda node: node["lengths"].__setitem__(0, 2),
+    }.items():
+        damage((contents := Contents(path)).at(field))
+        with pytest.raises(ValueError, match="Cannot load"):
+            aorsf.load(contents.write(tmp_path / "damaged"))

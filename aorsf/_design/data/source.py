@@ -26,16 +26,21 @@ class Source:
 
     def restore(self, x: np.ndarray) -> pd.DataFrame:
         """Rebuild the frame, with the rows that were left out and the missing values."""
-        columns = dict(self.arrays)
-        for k, (name, position) in enumerate(self.in_matrix.items()):
-            values = columns[name] = np.empty(len(self.index))
-            values[slice(None) if self.kept is None else self.kept] = x[:, position]
-            values[self.altered] = self.originals[:, k]
+        block = np.empty((len(self.index), len(self.in_matrix)), order="F")
+        block[slice(None) if self.kept is None else self.kept] = x[:, list(self.in_matrix.values())]
+        block[self.altered] = self.originals
+        others = dict(self.arrays)
+        for k, name in enumerate(self.in_matrix):
             if self.kinds[name] == "logical":
-                columns[name] = pd.array(values, dtype="boolean")
-            elif self.kinds[name] == "integer" and not (np.abs(values) > 2**53).any():
-                columns[name] = pd.array(values, dtype="Int64")
-        return labelled_frame(columns, self.labels, self.index)
+                others[name] = pd.array(block[:, k], dtype="boolean")
+            elif self.kinds[name] == "integer" and not (np.abs(block[:, k]) > 2**53).any():
+                others[name] = pd.array(block[:, k], dtype="Int64")
+        # The floats stay one block, since pandas checks separate columns one by one.
+        floats = pd.DataFrame(block, columns=list(self.in_matrix), copy=False)
+        parts = [floats.drop(columns=list(others), errors="ignore"), pd.DataFrame(others)]
+        frame = pd.concat(parts, axis=1)[list(self.labels)]
+        frame.index, frame.columns = self.index, pd.Index(list(self.labels.values()))
+        return frame
 
     def of_kept_rows(self, index: pd.Index, private: tuple[str, ...]) -> Source:
         """Forget the rows that were left out, and their levels in the `private` columns."""

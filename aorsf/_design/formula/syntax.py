@@ -202,5 +202,10 @@ def walk(node: Expression) -> Iterator[Expression]:
 
 def names_in(*nodes: Expression) -> tuple[str, ...]:
     """Return the distinct column names that the trees read, in order."""
-    found = (part.value for node in nodes for part in walk(node) if part.kind == "name")
-    return tuple(dict.fromkeys(found))
+    found: dict[str, None] = {}
+    for node in nodes:
+        if node.kind == "name":  # Most are, and there can be tens of thousands.
+            found[node.value] = None
+        else:
+            found |= {part.value: None for part in walk(node) if part.kind == "name"}
+    return tuple(found)

@@ -6,7 +6,7 @@ for an operator, a transform or code.
 
 import math
 from collections.abc import Collection
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple
 
 lazy from formulaic.parser import DefaultFormulaParser
@@ -17,6 +17,7 @@ from aorsf._design.limits import MOST_PRODUCTS, MOST_TERMS, check_limit
 
 # A term is the product of its atoms; an atom is a column name or a function call.
 Term = tuple[Expression, ...]
+_Atoms = dict[str, None]  # Aliases, as a set that keeps its order.
 
 # formulaic copies the terms so far at each `+`; bracketing long sums keeps that near linear.
 _SUMMANDS_PER_BRACKET = 64
@@ -28,20 +29,20 @@ class _Written(NamedTuple):
     """A part of the formula as formulaic is to read it, and what expanding it would take."""
 
     text: str
-    atoms: frozenset[str]
+    atoms: _Atoms
     n_terms: int  # at most
     n_products: int = 0
     is_plain: bool = False  # its terms are exactly its atoms
 
 
-_NOTHING = _Written("(a0 - a0)", frozenset(), 0, is_plain=True)
+_NOTHING = _Written("(a0 - a0)", {}, 0, is_plain=True)
 
 
 def _check_products(n_products: int) -> None:
     check_limit(n_products, MOST_PRODUCTS, "Expanding the formula takes {} products", _REMEDY)
 
 
-def _crossing(text: str, atoms: frozenset[str], n_terms: int, n_products: int) -> _Written:
+def _crossing(text: str, atoms: _Atoms, n_terms: int, n_products: int) -> _Written:
     n_terms = min(n_terms, 2 ** len(atoms) - 1)
     check_limit(n_terms, MOST_TERMS, "The formula expands to as many as {} terms", _REMEDY)
     _check_products(n_products)
@@ -93,14 +94,14 @@ class _Aliases:
         if not names_in(node):
             raise ValueError(f"The term {deparse(node)} must name a column.")
         alias = self._alias(node)
-        return _Written(alias, frozenset([alias]), 1, is_plain=True)
+        return _Written(alias, {alias: None}, 1, is_plain=True)
 
     def _write_dot(self) -> _Written:
         """In an update, `.` stands for the old terms, which may include interactions."""
-        written = [":".join(map(self._alias, term)) for term in self._dot]
+        written = [":".join([self._alias(atom) for atom in term]) for term in self._dot]
         self.available = [term for term in written if ":" not in term]
         crossed = [term for term in written if ":" in term]
-        atoms = frozenset(self.available).union(*(term.split(":") for term in crossed))
+        atoms = dict.fromkeys(chain(self.available, *(term.split(":") for term in crossed)))
         return _Written(f"({' + '.join(['.', *crossed])})", atoms, len(written), 0, not crossed)
 
     def _write_operator(self, node: Expression) -> _Written:
@@ -113,7 +114,7 @@ class _Aliases:
             if _NOTHING not in (left, right):
                 if node.value == "%in%":  # formulaic's own would add the right side's terms
                     outer = list(map(self._alias, self._atoms(node.args[1])))
-                    return _cross(left, ":", _Written(":".join(outer), frozenset(outer), 1))
+                    return _cross(left, ":", _Written(":".join(outer), dict.fromkeys(outer), 1))
                 return _cross(left, node.value, right)
         elif node.value == "^":
             power = node.args[1].value
@@ -138,7 +139,7 @@ class _Aliases:
         is_signed = node.kind == "operator" and node.value in "+-"
         summands.append((node.value, node.args[0]) if is_signed else ("+", node))
         text, n_terms, n_products, is_plain = _NOTHING.text, 0, 0, True
-        atoms: set[str] = set()
+        atoms: _Atoms = {}
         for sign, run in groupby(reversed(summands), key=lambda summand: summand[0]):
             parts = [self.write(summand) for _, summand in run]
             written = [part.text for part in parts]
@@ -150,20 +151,22 @@ class _Aliases:
                     atoms |= part.atoms
                     n_terms, is_plain = n_terms + part.n_terms, is_plain and part.is_plain
                 elif is_plain and part.is_plain:
-                    atoms -= part.atoms
+                    for alias in part.atoms:
+                        atoms.pop(alias, None)
                 else:
                     is_plain = False
         _check_products(n_products)
         n_terms = len(atoms) if is_plain else n_terms
-        return _Written(f"({text})", frozenset(atoms), n_terms, n_products, is_plain)
+        return _Written(f"({text})", atoms, n_terms, n_products, is_plain)
 
 
 def expand_terms(right_side: Expression, dot: list[Term], known: Collection[str]) -> list[Term]:
     aliases = _Aliases(dot, known)
-    text = aliases.write(right_side).text
+    written, atoms = aliases.write(right_side), list(aliases.numbers)
+    if written.is_plain:  # Nothing is crossed, so there is nothing to expand.
+        return [(atoms[int(alias[1:])],) for alias in written.atoms]
     context = {"__formulaic_variables_available__": aliases.available}
-    _intercept, *terms = DefaultFormulaParser().get_terms(text, context=context).root
-    atoms = list(aliases.numbers)
+    _intercept, *terms = DefaultFormulaParser().get_terms(written.text, context=context).root
     numbered = [sorted(int(factor.expr[1:]) for factor in term.factors) for term in terms]
     expanded = [tuple(atoms[number] for number in term) for term in numbered]
     as_before = {frozenset(term): term for term in dot if term[1:]}  # An update keeps their names.
