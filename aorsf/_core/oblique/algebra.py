@@ -85,22 +85,20 @@ def measure_noise(node: ObliqueNode) -> None:
 
 
 @inlined
-def _fill_tile(model: Regression, down: int, across: int) -> None:
-    """Sum an 8 x 8 tile of X' diag(curvature) X, and X' residual, in registers."""
-    left, right = rest(model.block, (down, 0)), rest(model.block, (across, 0))
-    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = gradient = splat(0.0)
+def _fill_tile(model: Regression, first: int, across: int) -> None:
+    """Sum a 4 x 8 tile of X' diag(curvature) X, and X' residual, in AVX2's 16 registers."""
+    left, right = term_values(model, first), rest(model.block, (across, 0))
+    s0 = s1 = s2 = s3 = gradient = splat(0.0)
     for i in range(model.n_block_rows):
         row, values = rest(left, i * LANES), load(right, i * LANES)
         gradient = multiply_add(model.residual[i], values, gradient)
         values *= model.curvature[i]
         s0, s1 = multiply_add(row[0], values, s0), multiply_add(row[1], values, s1)
         s2, s3 = multiply_add(row[2], values, s2), multiply_add(row[3], values, s3)
-        s4, s5 = multiply_add(row[4], values, s4), multiply_add(row[5], values, s5)
-        s6, s7 = multiply_add(row[6], values, s6), multiply_add(row[7], values, s7)
     store(model.gradient, across * LANES, gradient)
-    tile = (s0, s1, s2, s3, s4, s5, s6, s7)
-    for j in range(LANES):
-        store(model.matrix, (down * LANES + j, across * LANES), tile[j])
+    tile = (s0, s1, s2, s3)
+    for j in range(4):
+        store(model.matrix, (first + j, across * LANES), tile[j])
 
 
 @inlined
@@ -108,9 +106,9 @@ def form_information(node: ObliqueNode) -> None:
     """Fill `matrix` with the information and, in the row below it, the gradient."""
     model, n_terms = node.model, count_terms(node)
     run(node.recipe.append_means, node)
-    for down in range(count_panels(n_terms)):
-        for across in range(down + 1):
-            _fill_tile(model, down, across)
+    for first in range(0, n_terms, 4):
+        for across in range(count_panels(first + 1)):
+            _fill_tile(model, first, across)
     for j in range(model.n_columns - model.n_recoded, model.n_columns):
         model.matrix[j, j] += model.penalty[j]
         model.gradient[j] -= model.penalty[j] * model.coef[j]
