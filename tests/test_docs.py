@@ -63,6 +63,28 @@ def test_function_has_a_numpydoc_example(name):
     assert doctest.DocTestParser().get_examples(rest)
 
 
+def documented_parameters(docstring):
+    """Name the parameters that have an entry in the numpydoc section."""
+    section = docstring.partition("\nParameters\n----------\n")[2]
+    section = re.split(r"^\S.*\n-{3,}$", section, flags=re.M)[0]
+    heads = (line.partition(" :")[0] for line in section.splitlines() if line[:1].strip())
+    return {name.strip("* ") for head in heads for name in head.split(",")} - {""}
+
+
+def test_parameters_are_read_from_their_section_alone():
+    text = "Do.\n\nParameters\n----------\na, *b : int\n    c : no.\n\nReturns\n-------\nd : int"
+    assert documented_parameters(text) == {"a", "b"}
+    assert documented_parameters("Do.\n\n`other` describes a.") == set()
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_function_documents_its_parameters_and_no_others(name):
+    function = PUBLIC[name]
+    assert documented_parameters(inspect.getdoc(function)) == {
+        *inspect.signature(function).parameters
+    }
+
+
 def test_reference_lists_the_public_names_and_no_others():
     text = read("docs/api.md")
     listed = set(re.findall(r"^::: (\S+)", text, re.M))

@@ -1,7 +1,7 @@
 """The frozen coding of a model's predictors, learned once and replayed on new rows."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,6 +55,7 @@ class Design:
     # Linear splits learn the gaps of the columns that have NaN here. The others had none in
     # training, and take these means.
     gap_fills: Floats | None = None
+    captions: dict[str, str] = field(default_factory=dict, compare=False)  # for plots, by name
 
     @property
     def formula(self) -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from aorsf._core.jit import Longs
 from aorsf._design.columns import CodedColumn, build_matrix, learn_columns
+from aorsf._design.data.captions import read_captions, with_captions
 from aorsf._design.data.magnitudes import COMPARED, PREDICTED, REGRESSED, check_magnitudes
 from aorsf._design.data.marks import count_unlikely_copies, mark_outcomes, mark_rows
 from aorsf._design.data.missing import (
@@ -184,6 +185,8 @@ def revise(
     na_action = training.na_action if na_action is KEEP else na_action
     tree_type = training.tree_type if tree_type is KEEP else tree_type
     table = Table(training.source.restore(training.x) if data is None else data)
+    if data is None:
+        with_captions(table.frame, training.design.captions)
     new_table = None if data is None else table
     readmits = weights is not KEEP or na_action != training.na_action
     if weights is KEEP:
@@ -299,8 +302,9 @@ def prepare_parsed(
     }
     x = build_matrix({position: atom.values for position, atom in enumerate(atoms)}, columns)
     fills = _gap_fills(x, columns, kept_weights) if style.is_linear and na_action == ROUTE else None
+    captions = read_captions(table.frame, formula.all_names)
     design = Design(
-        formula, variables, columns, atom_levels, coding, outcome_factors, states, fills
+        formula, variables, columns, atom_levels, coding, outcome_factors, states, fills, captions
     )
     check_magnitudes(x, lambda j: columns[j].name, REGRESSED if style.is_linear else COMPARED)
     if isinstance(outcome, Numeric):

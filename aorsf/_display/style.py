@@ -1,6 +1,6 @@
 """The colours, labels and axes that all plots share. matplotlib loads only when they draw."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -30,10 +30,24 @@ PREDICTIONS = {
 }
 
 
+def plain(value: object) -> str:
+    return f"{value:.6g}" if isinstance(value, float | np.floating) else str(value)
+
+
 def text(value: object) -> str:
     """Write a user's name or value so that matplotlib shows it as it is."""
-    shown = f"{value:.6g}" if isinstance(value, float | np.floating) else str(value)
-    return shown.replace("$", r"\$")
+    return plain(value).replace("$", r"\$")
+
+
+def captions_of(result: Any) -> Mapping[str, str]:
+    """Give the variables' labels that a Series or a frame carries."""
+    labels = result.attrs.get("labels")
+    return labels if isinstance(labels, Mapping) else {}
+
+
+def caption(name: Any, captions: Mapping[str, str]) -> Any:
+    """Give a variable's label, or else its name."""
+    return captions.get(str(name), name)
 
 
 def colors(count: int, ordered: bool = False) -> list[Any]:
@@ -72,31 +86,6 @@ def panels(
 
 def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.2)) -> Axes:
     return panels(ax, 1, size)[0]
-
-
-def legend(
-    ax: Axes,
-    entries: Sequence[tuple[Any, object]],
-    title: object = None,
-    outside: bool = False,
-    loc: str = "best",
-) -> None:
-    """Add a legend of (artist, label) pairs; `outside` puts it at the figure's right edge."""
-    owner: Any = ax.figure if outside else ax
-    box = owner.legend(
-        [artist for artist, _ in entries],
-        ["label"] * len(entries),
-        title=None if title is None else text(title),
-        loc="outside right upper" if outside else loc,
-        ncols=-(-len(entries) // 16),
-        fontsize="small",
-        alignment="left",
-        frameon=not outside,
-        edgecolor="none",
-    )
-    # Set afterwards, because matplotlib drops a label that starts with an underscore.
-    for shown, (_, label) in zip(box.get_texts(), entries, strict=True):
-        shown.set_text(text(label))
 
 
 def check_frame(result: Any, columns: Iterable[str], source: str) -> None:

@@ -102,7 +102,27 @@ def orsf_pd_inb(
 ) -> pd.DataFrame:
     """Compute partial dependence over the training rows, from all the trees.
 
-    `orsf_pd_oob` describes the arguments and the result.
+    Parameters
+    ----------
+    fit : model
+        A fitted model.
+    pred_spec : dict, DataFrame or `pred_spec_auto`
+        The values of each variable, or the grid's rows.
+    pred_horizon, pred_type, cause : optional
+        As in `predict`.
+    expand_grid : bool
+        True takes every combination of the values; False, one variable at a time.
+    prob_values, prob_labels, conf_level : optional
+        Quantiles over the rows, and a confidence interval, as in `orsf_pd_oob`.
+    boundary_checks : bool
+        False allows values outside a variable's 10 to 90% range, and late horizons.
+    n_thread, verbose_progress : optional
+        As in `orsf`; by default the fit's.
+
+    Returns
+    -------
+    DataFrame
+        As from `orsf_pd_oob`.
 
     Examples
     --------
@@ -138,8 +158,32 @@ def orsf_pd_new(
 ) -> pd.DataFrame:
     """Compute partial dependence over the rows of `new_data`, from all the trees.
 
-    `na_action` is ``"fail"`` (the default, unless the model routes missing values), ``"omit"``
-    or ``"impute_meanmode"``. `orsf_pd_oob` describes the other arguments and the result.
+    Parameters
+    ----------
+    fit : model
+        A fitted model.
+    pred_spec : dict, DataFrame or `pred_spec_auto`
+        The values of each variable, or the grid's rows.
+    new_data : DataFrame
+        The rows to predict.
+    pred_horizon, pred_type, cause : optional
+        As in `predict`.
+    expand_grid : bool
+        True takes every combination of the values; False, one variable at a time.
+    prob_values, prob_labels, conf_level : optional
+        Quantiles over the rows, and a confidence interval, as in `orsf_pd_oob`.
+    boundary_checks : bool
+        False allows values outside a variable's 10 to 90% range, and late horizons.
+    na_action : {"fail", "omit", "impute_meanmode"}, optional
+        What to do with rows that have missing values. By default it is an error, unless the
+        model routes them.
+    n_thread, verbose_progress : optional
+        As in `orsf`; by default the fit's.
+
+    Returns
+    -------
+    DataFrame
+        As from `orsf_pd_oob`.
 
     Examples
     --------
@@ -170,7 +214,20 @@ def orsf_ice_oob(
 ) -> pd.DataFrame:
     """Predict each training row, out of bag, at each point of a grid.
 
-    `orsf_pd_oob` describes the arguments.
+    Parameters
+    ----------
+    fit : model
+        A fitted model.
+    pred_spec : dict, DataFrame or `pred_spec_auto`
+        The values of each variable, or the grid's rows.
+    pred_horizon, pred_type, cause : optional
+        As in `predict`.
+    expand_grid : bool
+        True takes every combination of the values; False, one variable at a time.
+    boundary_checks : bool
+        False allows values outside a variable's 10 to 90% range, and late horizons.
+    n_thread, verbose_progress : optional
+        As in `orsf`; by default the fit's.
 
     Returns
     -------
@@ -205,7 +262,25 @@ def orsf_ice_inb(
 ) -> pd.DataFrame:
     """Predict each training row at each point of a grid, from all the trees.
 
-    `orsf_pd_oob` describes the arguments, and `orsf_ice_oob` the result.
+    Parameters
+    ----------
+    fit : model
+        A fitted model.
+    pred_spec : dict, DataFrame or `pred_spec_auto`
+        The values of each variable, or the grid's rows.
+    pred_horizon, pred_type, cause : optional
+        As in `predict`.
+    expand_grid : bool
+        True takes every combination of the values; False, one variable at a time.
+    boundary_checks : bool
+        False allows values outside a variable's 10 to 90% range, and late horizons.
+    n_thread, verbose_progress : optional
+        As in `orsf`; by default the fit's.
+
+    Returns
+    -------
+    DataFrame
+        As from `orsf_ice_oob`.
 
     Examples
     --------
@@ -236,7 +311,30 @@ def orsf_ice_new(
 ) -> pd.DataFrame:
     """Predict each row of `new_data` at each point of a grid.
 
-    `orsf_pd_new` describes the arguments, and `orsf_ice_oob` the result.
+    Parameters
+    ----------
+    fit : model
+        A fitted model.
+    pred_spec : dict, DataFrame or `pred_spec_auto`
+        The values of each variable, or the grid's rows.
+    new_data : DataFrame
+        The rows to predict.
+    pred_horizon, pred_type, cause : optional
+        As in `predict`.
+    expand_grid : bool
+        True takes every combination of the values; False, one variable at a time.
+    boundary_checks : bool
+        False allows values outside a variable's 10 to 90% range, and late horizons.
+    na_action : {"fail", "omit", "impute_meanmode"}, optional
+        What to do with rows that have missing values. By default it is an error, unless the
+        model routes them.
+    n_thread, verbose_progress : optional
+        As in `orsf`; by default the fit's.
+
+    Returns
+    -------
+    DataFrame
+        As from `orsf_ice_oob`.
 
     Examples
     --------

@@ -14,6 +14,7 @@ from aorsf._base.uncertainty.halves import sampling_spread, scale_of
 from aorsf._core.jit import Floats
 from aorsf._core.tree.traverse import ALL_ROWS, OUT_OF_BAG
 from aorsf._design import ROUTE, as_days, as_frame
+from aorsf._design.data.captions import with_captions
 from aorsf._explain.grid import Population, Reduction, predict_on_grids, summarise
 from aorsf._explain.pred_spec import every_combination, read_spec
 from aorsf._runtime.arguments import check_level, check_memory, flag, number
@@ -79,6 +80,7 @@ class Request(NamedTuple):
 class _Layout:
     def __init__(self, fit: Model, request: Request, n_kept: int) -> None:
         """`n_kept` is the result's rows for each grid point and output."""
+        self.captions = fit.design.captions
         checks = flag("boundary_checks", request.boundary_checks)
         pred_type = numeric_type(fit, request.pred_type)
         readout = self.readout = choose_readout(fit, pred_type, request.pred_horizon, checks)
@@ -112,7 +114,7 @@ class _Layout:
         names = list(variables) if is_grid else [grid.columns[0] for grid in self.grids]
         result.attrs.update(pred_type=self.readout.pred_type, variables=names)
         result.columns.name = self.readout.pred_type
-        return result
+        return with_captions(result, self.captions)
 
 
 def _one_at_a_time(spec: dict[Any, Any]) -> pd.DataFrame:

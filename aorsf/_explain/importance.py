@@ -14,6 +14,7 @@ from aorsf._base.outcomes import TreeScore
 from aorsf._base.uncertainty.halves import Scale, sampling_spread
 from aorsf._core.jit import Floats
 from aorsf._design.columns import level_names
+from aorsf._design.data.captions import with_captions
 from aorsf._explain.losses import shuffled_losses
 from aorsf._explain.perturbation import mean_drops
 from aorsf._runtime.arguments import check_level, choice, flag, public
@@ -152,14 +153,15 @@ def orsf_vi(
     check_function("oobag_fun", oobag_fun)
     measure = partial(_measure, kind, flag("group_factors", group_factors), oobag_fun)
     if conf_level is None:
-        return measure(fit)
+        return with_captions(measure(fit), fit.design.captions)
     level, found = check_level("conf_level", conf_level), measure(fit)
 
     def again(part: Any, _: np.ndarray) -> Floats:
         return measure(part).reindex(found.index).to_numpy()
 
     columns = sampling_spread(fit, again, Scale()).columns(found.to_numpy(), level)
-    return pd.DataFrame({"value": found, **columns}).rename_axis(columns=kind)
+    table = pd.DataFrame({"value": found, **columns}).rename_axis(columns=kind)
+    return with_captions(table, fit.design.captions)
 
 
 @public
@@ -173,7 +175,21 @@ def orsf_vi_anova(
 ) -> pd.Series:
     """Give the share of each variable's coefficients that were significant in their nodes.
 
-    `orsf_vi` describes the arguments.
+    Parameters
+    ----------
+    fit : model
+        A fitted oblique forest.
+    group_factors : bool
+        True gives one value for each term; False, one for each coded column or level.
+    n_thread, verbose_progress : optional
+        As in `orsf`; by default the fit's.
+    cause : optional
+        With competing risks, the cause that counts; by default the fit's.
+
+    Returns
+    -------
+    Series
+        Largest first.
 
     Examples
     --------
@@ -198,7 +214,24 @@ def orsf_vi_negate(
     """Give the trees' mean loss of out-of-bag score when a variable is mirrored about its mean.
 
     A factor's levels have their scores negated, and gaps stay as they are.
-    `orsf_vi` describes the arguments.
+
+    Parameters
+    ----------
+    fit : model
+        A fitted forest.
+    group_factors : bool
+        True gives one value for each term; False, one for each coded column or level.
+    oobag_fun : callable, optional
+        The score, as in `orsf_vi`; by default the fit's.
+    n_thread, verbose_progress : optional
+        As in `orsf`; by default the fit's.
+    cause : optional
+        With competing risks, the cause that counts; by default the fit's.
+
+    Returns
+    -------
+    Series
+        Largest first.
 
     Examples
     --------
@@ -264,6 +297,7 @@ def orsf_vi_permute(
     level = 0.95 if conf_level is None else check_level("conf_level", conf_level)
     by_term = flag("group_factors", group_factors)
     table = shuffled_losses(fit, new_data, metric, pred_horizon, by_term, level)
+    with_captions(table, fit.design.captions)
     if conf_level is None:
         return table["value"].rename("permute")
     return table.rename_axis(columns="permute")

@@ -11,6 +11,7 @@ from aorsf._base.model import Model, for_call
 from aorsf._base.predicting.readout import Readout, choose_readout
 from aorsf._base.predicting.tally import Sums
 from aorsf._core.jit import Floats
+from aorsf._design.data.captions import with_captions
 from aorsf._explain.dependence_tables import output_column, own_rows
 from aorsf._explain.grid import Population, Reduction, predict_on_grids
 from aorsf._explain.pred_spec import automatic_values, every_combination, find_variables
@@ -132,5 +133,5 @@ def orsf_vint(
     nested = np.fromiter(tables, object, len(tables))
     columns = {"interaction": names, "score": scores, "pd_values": nested}
     classes = output_column(readout, n_pairs) if fit.class_levels else {}
-    result = pd.DataFrame(classes | columns)
+    result = with_captions(pd.DataFrame(classes | columns), fit.design.captions)
     return result.sort_values("score", ascending=False, kind="stable", ignore_index=True)

@@ -10,6 +10,7 @@ lazy from scipy.special import stdtr
 
 from aorsf._base.folds import refit_to
 from aorsf._base.model import Model, for_call, training_of
+from aorsf._design.data.captions import with_captions
 from aorsf._explain.pred_spec import find_variables
 from aorsf._runtime.arguments import check_level, public
 from aorsf._runtime.job import Job
@@ -150,4 +151,4 @@ def orsf_vi_drop(
         table = _table(bench, list(sets), job.each(measure, list(sets.values())), level)
     ratios = table["value"] / table["std_error"].where(table["std_error"] > 0)
     table["p_value"] = stdtr(bench.sampling(level).n_subjects - 1, -ratios).fillna(1.0)
-    return table.rename_axis(columns="drop")
+    return with_captions(table.rename_axis(columns="drop"), fit.design.captions)

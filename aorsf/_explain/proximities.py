@@ -17,6 +17,7 @@ from aorsf._core.tree.workspace import new_walk
 from aorsf._design.data.table import Table
 from aorsf._design.data.weights import column_or_array
 from aorsf._display import style
+from aorsf._display.legends import legend
 from aorsf._runtime.arguments import check_memory, flag, public
 from aorsf._runtime.threads import batches
 
@@ -130,5 +131,5 @@ def mds_plot(fit: Model, fac: Any = None, *, ax: Axes | None = None) -> Axes:
         entries.append((ax.scatter(x, y, s=16, color=color, marker=marker), level))
     ax.set(xlabel="Dimension 1", ylabel="Dimension 2")
     if len(entries) > 1:
-        style.legend(ax, entries)
+        legend(ax, entries)
     return ax

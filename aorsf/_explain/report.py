@@ -8,6 +8,7 @@ import pandas as pd
 
 from aorsf._base.model import Model, trees_of
 from aorsf._display.html import tables_html
+from aorsf._display.numbers import significant
 from aorsf._explain.importance import orsf_vi
 from aorsf._runtime.arguments import check_names
 from aorsf._validation.evaluation import evaluate
@@ -44,7 +45,7 @@ class Report:
 def _shown(value: Any) -> str:
     if not isinstance(value, float):
         return str(value)
-    return "" if np.isnan(value) else f"{value:.3g}" if abs(value) < 1000 else f"{value:.0f}"
+    return "" if np.isnan(value) else significant(value)
 
 
 def report_on(fit: Any, **options: Any) -> Any:

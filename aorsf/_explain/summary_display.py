@@ -8,6 +8,7 @@ lazy from tabulate import tabulate
 
 from aorsf._base.predicting.readout import Readout
 from aorsf._display.html import tables_html
+from aorsf._display.numbers import significant
 
 _QUANTITIES = {
     "risk": "Risk",
@@ -57,7 +58,7 @@ class Summary:
             by_class = rows.groupby("class", observed=True) if "class" in rows else [(None, rows)]
             for label, part in by_class:
                 cells = [_value_labels(part["value"].tolist())]
-                cells += [[f"{value:#.7g}" for value in part[column]] for column in STATISTICS]
+                cells += [[significant(value) for value in part[column]] for column in STATISTICS]
                 heading = title if label is None else f"{title}, class {label}"
                 yield heading, pd.DataFrame(dict(zip(_HEADERS, cells, strict=True)))
 

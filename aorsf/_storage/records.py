@@ -91,7 +91,8 @@ SHARED = [
     Record(
         "design",
         Design,
-        "parsed variables columns atom_levels outcome_coding outcome_factors states gap_fills",
+        "parsed variables columns atom_levels outcome_coding outcome_factors states gap_fills "
+        "captions",
         {1: _name_learned_states},
     ),
     Record(

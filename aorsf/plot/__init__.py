@@ -1,7 +1,8 @@
 """Plots of models and of their interpretations.
 
 Each function takes an optional `ax` and returns the matplotlib axes that it drew on, or an
-array of them where there are several panels.
+array of them where there are several panels. Where results can share axes, a second call with
+the same `ax` draws in a new colour, and `label` names each call in the legend.
 """
 
 from aorsf._explain.proximities import mds_plot

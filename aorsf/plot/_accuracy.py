@@ -8,11 +8,12 @@ from matplotlib.axes import Axes
 from aorsf._core.jit import Floats
 from aorsf._design.ordering import dense_ranks
 from aorsf._display import style
+from aorsf._display.layers import Layer
 from aorsf._runtime.arguments import public
 from aorsf._scoring.ranks import auc
 from aorsf._validation.comparison import read_thresholds
 from aorsf._validation.reading import Request
-from aorsf.plot._curves import Curve, finish, list_curves, named, next_colors, read_trial, square
+from aorsf.plot._curves import Curve, finish, list_curves, read_trial, square
 
 
 def _roc_points(curve: Curve) -> tuple[Floats, Floats]:
@@ -64,7 +65,7 @@ def roc(
     label : str, optional
         The model's name in the legend.
     ax : Axes, optional
-        Where to draw. ROC curves that are already there keep their colours and legend entries.
+        Where to draw. What is already there stays, and this call takes new colours.
 
     Returns
     -------
@@ -91,11 +92,12 @@ def roc(
     areas = [_area(curve) for curve in curves]
     ax = square(ax, xlabel="1 - specificity", ylabel="Sensitivity")
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    colors, n_drawn = next_colors(ax, "roc", len(curves))
+    layer = Layer(ax, label)
+    colors = layer.colors(len(curves))
     for curve, area, color in zip(curves, areas, colors, strict=True):
-        name = named(label, f"{curve.label} (AUC {area:.3f})")
-        ax.plot(*_roc_points(curve), color=color, linewidth=1.8, gid="roc", label=name)
-    finish(ax, trial, class_, "roc", n_drawn > 0, "lower right")
+        (line,) = ax.plot(*_roc_points(curve), color=color, linewidth=1.8, gid="roc")
+        layer.add(line, f"{curve.label} (AUC {area:.3f})")
+    finish(layer, trial, class_, "lower right")
     return ax
 
 
@@ -163,20 +165,22 @@ def decision_curve(
         highest = max(np.quantile(own[0], 0.98) for own in risks)
         thresholds = np.linspace(0, np.clip(1.05 * highest, 1e-3, 0.95), 96)
     at, ax = np.sort(read_thresholds(thresholds)), style.axes(ax)
-    colors, n_drawn = next_colors(ax, "benefit", len(curves))
+    layer = Layer(ax, label)
+    colors = layer.colors(len(curves))
     for curve, own, color in zip(curves, risks, colors, strict=True):
         looks = {"color": color, "linewidth": 1.8, "gid": "benefit", "zorder": 3}
-        ax.plot(at, _net_benefits(curve, own, at), label=named(label, curve.label), **looks)
+        layer.add(ax.plot(at, _net_benefits(curve, own, at), **looks)[0], curve.label)
     targets = {(id(c.trial), c.column): (c, color) for c, color in zip(curves, colors, strict=True)}
     for k, (curve, color) in enumerate(targets.values()):
         of_all = _net_benefits(curve, [np.ones(len(curve.target.weights))], at)
         looks = {"color": color if len(targets) > 1 else style.GREY, "linestyle": "--"}
-        gid = None if n_drawn or k else "reference"
-        ax.plot(at, of_all, linewidth=1, gid=gid, label="Treat all", **looks)
-    if not n_drawn:
-        ax.axhline(0, color="black", linewidth=1, gid="reference", label="Treat none")
+        (line,) = ax.plot(at, of_all, linewidth=1, label="Treat all", **looks)
+        if not k:
+            layer.explain(line, "Treat all")
+    if not layer.earlier:
+        layer.explain(ax.axhline(0, color="black", linewidth=1, label="Treat none"), "Treat none")
     top = max(max(np.asarray(line.get_ydata()).max() for line in ax.lines), 1e-3)
     ax.set(xlabel="Threshold risk", ylabel="Net benefit", ylim=(-0.15 * top, 1.08 * top))
     ax.margins(x=0)
-    finish(ax, trial, class_, "benefit", n_drawn > 0, "upper right")
+    finish(layer, trial, class_, "upper right")
     return ax

@@ -8,10 +8,11 @@ from matplotlib.axes import Axes
 from aorsf._core.jit import Floats
 from aorsf._design import outcome_rows
 from aorsf._display import style
+from aorsf._display.layers import Layer
 from aorsf._runtime.arguments import public, whole_number
 from aorsf._scoring.survival import SurvivalScorer
 from aorsf._validation.reading import Request
-from aorsf.plot._curves import Curve, finish, list_curves, named, next_colors, read_trial, square
+from aorsf.plot._curves import Curve, finish, list_curves, read_trial, square
 
 _SHOWN = (0.01, 0.99)  # Quantiles of the predictions. Beyond them a curve rests on too few rows.
 _N_POINTS, _N_SPIKES, _USUAL_BINS = 100, 60, 10
@@ -53,16 +54,19 @@ def _groups(curve: Curve, n_bins: int) -> Floats:
 
 
 def _draw_spikes(ax: Axes, curves: list[Curve], colors: list[Any], low: float, high: float) -> None:
-    """Show where the predictions lie, in a strip under the curves."""
-    edges, floor = np.linspace(low, high, _N_SPIKES + 1), low - (_STRIP + 0.03) * (high - low)
+    """Show where the predictions lie, in a strip under the curves and any earlier strip."""
+    edges, base = np.linspace(low, high, _N_SPIKES + 1), low
+    if any(one.get_gid() == "spikes" for one in ax.collections):
+        base = min(low, ax.get_ylim()[0])
+    floor = base - (_STRIP + 0.03) * (high - low)
     counts = [
         np.histogram(one.agreements[0].predicted, edges, weights=one.target.shares)[0]
         for one in curves
     ]
     for k, (count, color) in enumerate(zip(counts, colors, strict=True)):
         x = edges[:-1] + np.diff(edges) * (k + 1) / (len(curves) + 1)
-        heights = count / np.max(counts) * _STRIP * (high - low)
-        ax.vlines(x, floor, floor + heights, color=color, linewidth=1.6 / len(curves) ** 0.5)
+        heights, width = count / np.max(counts) * _STRIP * (high - low), 1.6 / len(curves) ** 0.5
+        ax.vlines(x, floor, floor + heights, color=color, linewidth=width, gid="spikes")
     margin = 0.02 * (high - low)
     ax.set(xlim=(low - margin, high + margin), ylim=(floor, high + margin))
     ax.set_yticks([tick for tick in ax.get_xticks() if low - margin <= tick <= high + margin])
@@ -145,19 +149,18 @@ def calibration(
     )
     quantity = "risk" if kind.has_events else "probability" if kind.has_classes else "mean"
     ax = square(ax, xlabel=f"Predicted {quantity}", ylabel=f"Observed {quantity}")
-    colors, n_drawn = next_colors(ax, "calibration", len(curves))
+    layer, n_drawn = Layer(ax, label), sum(line.get_gid() == "calibration" for line in ax.lines)
+    colors = layer.colors(len(curves))
     for k, (curve, color) in enumerate(zip(curves, colors, strict=True), n_drawn):
         smooth = _smooth(curve, conf_level)
         x, y, low, high = np.empty((4, 0)) if smooth is None else smooth
         ax.fill_between(x, low, high, color=color, alpha=0.15, linewidth=0)
-        ax.plot(
-            x, y, color=color, linewidth=1.8, gid="calibration", label=named(label, curve.label)
-        )
+        layer.add(ax.plot(x, y, color=color, linewidth=1.8, gid="calibration")[0], curve.label)
         if n_bins or smooth is None or np.ptp(x) == 0:
             marker = style.MARKERS[k % len(style.MARKERS)]
             ax.plot(
                 *_groups(curve, n_bins or _USUAL_BINS), marker, color=color, ms=4.5, gid="groups"
             )
     _draw_spikes(ax, curves, colors, *_limits(ax, curves, "calibration"))
-    finish(ax, trial, class_, "calibration", n_drawn > 0, "upper left")
+    finish(layer, trial, class_, "upper left")
     return ax

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from aorsf._base.model import trees_of
 from aorsf._design import level_position
 from aorsf._display import style
+from aorsf._display.layers import Layer
 from aorsf._scoring.agreement import Agreement
 from aorsf._scoring.forecast import Forecast
 from aorsf._scoring.target import Target
@@ -96,16 +97,14 @@ def title_of(trial: Trial, class_: Any = None) -> str:
     return style.text(title[:1].upper() + title[1:])
 
 
-def finish(ax: Axes, trial: Trial, class_: Any, gid: str, had_curves: bool, loc: str) -> None:
-    """Title the axes, and list all their curves of this kind, earlier calls' too."""
-    title = title_of(trial, class_)
-    ax.set_title("" if had_curves and title != ax.get_title() else title, fontsize="medium")
-    lines = [line for line in ax.lines if line.get_gid() in (gid, "reference")]
+def finish(layer: Layer, trial: Trial, class_: Any, loc: str) -> None:
+    """Title the axes, and list all their curves, earlier calls' too."""
+    ax, title = layer.ax, title_of(trial, class_)
+    ax.set_title("" if layer.earlier and title != ax.get_title() else title, fontsize="medium")
     kind, heading = trial.cohort.kind, None
     if ALONE in trial.forecasts and (kind.has_events or kind.has_classes):
         heading = "Horizon" if kind.has_events else "Class"
-    if lines[1:] or heading or lines[0].get_label() != named(None, ""):
-        style.legend(ax, [(line, line.get_label()) for line in lines], heading, loc=loc)
+    layer.legend(heading, loc=loc)
 
 
 def square(ax: Axes | None, **labels: str) -> Axes:
@@ -115,13 +114,3 @@ def square(ax: Axes | None, **labels: str) -> Axes:
         ax.axline((0, 0), (1, 1), color=style.GREY, linestyle=":", linewidth=1, gid="diagonal")
     ax.set(box_aspect=1, **labels)
     return ax
-
-
-def next_colors(ax: Axes, gid: str, count: int) -> tuple[list[Any], int]:
-    """Give colours that the axes' curves do not have, and the number of those curves."""
-    n_drawn = sum(line.get_gid() == gid for line in ax.lines)
-    return style.colors(n_drawn + count)[n_drawn:], n_drawn
-
-
-def named(label: str | None, name: str) -> str:
-    return ": ".join(str(part) for part in (label, name) if part) or "Model"

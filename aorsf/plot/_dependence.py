@@ -4,19 +4,18 @@ from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from pandas import DataFrame
 
 from aorsf._base.model import Model
 from aorsf._display import style
+from aorsf._display.layers import Layer
 from aorsf._explain import dependence
 from aorsf._explain.pred_spec import pred_spec_auto
 from aorsf._runtime.arguments import flag, public, whole_number
 from aorsf.plot._layout import Panel, arrange, distinct, is_continuous, positions, title_of
 
-Entries = list[tuple[Any, object]]
 _CONFIDENCE: list[Hashable] = ["conf_low", "conf_high"]
 _FINE_POINTS = 40
 
@@ -26,18 +25,26 @@ def _quantity(result: DataFrame) -> str:
     return style.PREDICTIONS.get(result.attrs.get("pred_type", inferred), "Prediction")
 
 
-def _label(ax: Axes, panel: Panel, quantity: str) -> None:
-    column = panel.rows[panel.x]
+def _places(layer: Layer, column: Any) -> np.ndarray:
+    """Put a factor's levels where earlier calls have them."""
+    places = positions(column)
+    return places if is_continuous(column) else layer.places(distinct(column))[places]
+
+
+def _label(layer: Layer, panel: Panel, result: DataFrame, quantity: str) -> None:
+    ax, column = layer.ax, panel.rows[panel.x]
     if not is_continuous(column):
-        names = [style.text(level) for level in distinct(column)]
+        names = [style.text(level) for level in layer.names]
         ax.set_xticks(range(len(names)), names)
         if sum(map(len, names)) > 30:
             ax.set_xticks(range(len(names)), names, rotation=35, ha="right")
         ax.set_xlim(-0.5, len(names) - 0.5)
-    name = "Time" if panel.x == "pred_horizon" else style.text(panel.x)
+    name = "Time" if panel.x == "pred_horizon" else style.text(title_of(panel.x, result))
     ax.set_xlabel(f"{name} (days)" if column.dtype.kind == "m" else name)
     ax.set_ylabel(quantity)
-    if panel.title:
+    if layer.earlier and panel.title != ax.get_title():
+        ax.set_title("")  # It would be true of one call only.
+    elif panel.title:
         ax.set_title(panel.title, fontsize="medium")
 
 
@@ -52,13 +59,13 @@ def _outer_quantiles(result: DataFrame) -> list[Hashable]:
 
 
 def _draw_means(
-    ax: Axes, panel: Panel, hues: list[Any], bands: dict[str, list[Hashable]]
-) -> Entries:
-    rows, places = panel.rows, positions(panel.rows[panel.x])
+    layer: Layer, panel: Panel, hues: list[Any], bands: dict[str, list[Hashable]]
+) -> None:
+    ax, rows, places = layer.ax, panel.rows, _places(layer, panel.rows[panel.x])
     is_line = is_continuous(rows[panel.x]) and rows[panel.x].nunique() > 1
-    palette = style.colors(len(hues), panel.hue is not None and is_continuous(rows[panel.hue]))
-    entries: Entries = []
-    shades: dict[str, Any] = {}
+    palette = layer.colors(len(hues), panel.hue is not None and is_continuous(rows[panel.hue]))
+    is_alone = layer.label is None and not layer.earlier
+    marks: list[Any] = []
     for k, (hue, color) in enumerate(zip(hues, palette, strict=True)):
         chosen = np.arange(len(rows))
         if panel.hue is not None:
@@ -76,14 +83,18 @@ def _draw_means(
             markersize=4 if is_line else 7,
             zorder=3,
         )
-        entries.append((line, "Mean" if panel.hue is None else hue))
+        layer.add(line, "Mean" * (is_alone and bool(bands)) if panel.hue is None else hue)
+        marks.append(line)
         for depth, (name, limits) in enumerate(bands.items()):
             (low, high), alpha = part[limits].to_numpy(float).T, 0.1 if depth else 0.22
             if is_line:
-                shades[name] = ax.fill_between(x, low, high, color=color, alpha=alpha, linewidth=0)
+                shade: Any = ax.fill_between(x, low, high, color=color, alpha=alpha, linewidth=0)
             else:
-                shades[name] = ax.vlines(x, low, high, color=color, alpha=1.5 * alpha, linewidth=5)
-    return entries + [(shade, name) for name, shade in shades.items()]
+                shade = ax.vlines(x, low, high, color=color, alpha=1.5 * alpha, linewidth=5)
+            layer.explain(shade, name)
+            marks.append(shade)
+    if not is_continuous(rows[panel.x]):
+        layer.share_slots(marks, axis=0)
 
 
 def _fine_table(fit: Model, variables: Any, kind: str, options: dict[str, Any]) -> DataFrame:
@@ -113,6 +124,7 @@ def pd(
     pred_horizon: Any = None,
     conf_level: float | None = None,
     spread: bool | None = False,
+    label: str | None = None,
     ax: Any = None,
 ) -> Any:
     """Draw partial dependence, with its confidence band if it has one.
@@ -132,8 +144,10 @@ def pd(
     spread : bool
         True also shades between the outer quantiles, which show how predictions differ from
         row to row, and not the uncertainty of the mean.
+    label : str, optional
+        The name of this call's marks in the legend.
     ax : Axes or array of Axes, optional
-        Where to draw; one for each panel.
+        Where to draw; one for each panel. What is there stays, and this call takes new colours.
 
     Returns
     -------
@@ -157,23 +171,25 @@ def pd(
             raise ValueError("spread=True needs two quantile columns, such as lwr and upr.")
         bands[f"Spread over rows\n({limits[0]} to {limits[1]})"] = limits
     drawn = style.panels(ax, len(panels))
-    for one, panel in zip(drawn, panels, strict=True):
+    layers = [Layer(one, label) for one in drawn]
+    for layer, panel in zip(layers, panels, strict=True):
         levels = [None]
         if panel.hue is not None:
             # Taken from the whole table, so that a colour means the same in every panel.
             levels = distinct((result if panel.hue in result else panel.rows)[panel.hue])
-        entries = _draw_means(one, panel, levels, bands)
-        _label(one, panel, _quantity(result))
-        if len(entries) > 1 and (len(hues) > 1 or one is drawn[0]):
-            title = None if panel.hue is None else title_of(panel.hue)
-            style.legend(one, entries, title, outside=ax is None and len(hues) == 1)
+        _draw_means(layer, panel, levels, bands)
+        _label(layer, panel, result, _quantity(result))
+    # The panels share their y axis, so only now is it known where there is room.
+    for layer, panel in zip(layers if len(hues) > 1 else layers[:1], panels, strict=False):
+        title = None if panel.hue is None else title_of(panel.hue, result)
+        layer.legend(title, outside=ax is None and len(hues) == 1)
     return drawn[0] if len(drawn) == 1 else np.array(drawn)
 
 
-def _curves(panel: Panel) -> tuple[np.ndarray, np.ndarray]:
+def _curves(panel: Panel, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Give the x values and a rows x values matrix. Labels may repeat, so rows go by position."""
     rows = panel.rows
-    table = DataFrame({"x": positions(rows[panel.x]), "pred": rows["pred"].to_numpy(float)})
+    table = DataFrame({"x": places, "pred": rows["pred"].to_numpy(float)})
     table["label"] = rows["id_row"].factorize(use_na_sentinel=False)[0]
     table["point"] = rows["id_variable"].to_numpy() if "id_variable" in rows else 0
     table["repeat"] = table.groupby(["x", "point", "label"]).cumcount()
@@ -189,6 +205,7 @@ def ice(
     pred_horizon: Any = None,
     center: bool = False,
     max_curves: int | None = 500,
+    label: str | None = None,
     ax: Any = None,
 ) -> Any:
     """Draw each row's conditional expectation as a thin line, with their mean on top.
@@ -206,8 +223,10 @@ def ice(
         True starts every curve at 0, which makes their shapes easier to compare.
     max_curves : int or None
         The most lines in a panel, taken evenly through the rows. The mean uses all rows.
+    label : str, optional
+        The name of this call's marks in the legend.
     ax : Axes or array of Axes, optional
-        Where to draw; one for each panel.
+        Where to draw; one for each panel. What is there stays, and this call takes new colours.
 
     Returns
     -------
@@ -229,27 +248,27 @@ def ice(
     quantity = f"Change in {_quantity(result).lower()}" if center else _quantity(result)
     panels = arrange(result, "pred", coloured=False)
     drawn = style.panels(ax, len(panels))
-    for one, panel in zip(drawn, panels, strict=True):
-        x, curves = _curves(panel)
+    layers = [Layer(one, label) for one in drawn]
+    for one, layer, panel in zip(drawn, layers, panels, strict=True):
+        is_alone = label is None and not layer.earlier
+        thin, thick = (style.GREY, style.VERMILION) if is_alone else layer.colors(1) * 2
+        x, curves = _curves(panel, _places(layer, panel.rows[panel.x]))
         x = one.convert_xunits(x) if one.xaxis.update_units(x) else x
         curves = curves - curves[:, :1] if center else curves
         shown = curves[np.linspace(0, len(curves) - 1, min(most, len(curves))).round().astype(int)]
         lines = LineCollection(
             [np.column_stack([x, curve]) for curve in shown],
-            color=style.GREY,
+            color=thin,
             linewidth=0.5,
-            alpha=float(np.clip(4 / np.sqrt(len(shown)), 0.15, 0.8)),
+            alpha=float(np.clip(4 / np.sqrt(len(shown)), 0.15, 0.8)) / (1 if is_alone else 2),
         )
         one.add_collection(lines)
         marker = "" if is_continuous(panel.rows[panel.x]) and len(x) > 1 else "o"
         means = np.nanmean(curves, axis=0)
-        (mean,) = one.plot(x, means, color=style.VERMILION, linewidth=2.5, marker=marker)
-        _label(one, panel, quantity)
-        if one is drawn[0]:
-            name = "Rows" if len(shown) == len(curves) else f"{len(shown)} of {len(curves)} rows"
-            style.legend(
-                one,
-                [(mean, "Mean"), (Line2D([], [], color=style.GREY, lw=0.5), name)],
-                outside=ax is None,
-            )
+        (mean,) = one.plot(x, means, color=thick, linewidth=2.5, marker=marker, zorder=3)
+        _label(layer, panel, result, quantity)
+        name = "Rows" if len(shown) == len(curves) else f"{len(shown)} of {len(curves)} rows"
+        layer.add(mean, "Mean")
+        layer.explain(Line2D([], [], color=style.GREY, lw=0.5), name)
+    layers[0].legend(outside=ax is None)
     return drawn[0] if len(drawn) == 1 else np.array(drawn)

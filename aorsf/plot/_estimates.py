@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from aorsf._display import style
+from aorsf._display.layers import Layer
 from aorsf._runtime.arguments import choice, flag, public
 from aorsf._validation.comparison import Comparison
 
@@ -45,13 +45,20 @@ def _row_labels(table: pd.DataFrame) -> pd.Series:
     def label(row: tuple[Any, ...]) -> str:
         pairs = zip(shown, row[1:], strict=True)
         known = [(name, one) for name, one in pairs if name not in prefixes or pd.notna(one)]
-        return ", ".join(style.text(prefixes.get(n, f"{n}=")) + style.text(one) for n, one in known)
+        return ", ".join(prefixes.get(n, f"{n}=") + style.plain(one) for n, one in known)
 
     return pd.Series(map(label, labels[shown].itertuples(name=None)), table.index)
 
 
 @public
-def scores(result: Any, metrics: Any = None, *, contrasts: bool = False, ax: Any = None) -> Any:
+def scores(
+    result: Any,
+    metrics: Any = None,
+    *,
+    contrasts: bool = False,
+    label: str | None = None,
+    ax: Any = None,
+) -> Any:
     """Draw each score with its interval, in a panel for each metric.
 
     Parameters
@@ -62,8 +69,10 @@ def scores(result: Any, metrics: Any = None, *, contrasts: bool = False, ax: Any
         Those to draw; by default all.
     contrasts : bool
         True draws the differences between the models instead.
+    label : str, optional
+        What to call these rows.
     ax : Axes or an array of them, optional
-        Where to draw, one for each metric.
+        Where to draw, one for each metric. The rows go under any that are there, in new colours.
 
     Returns
     -------
@@ -91,10 +100,11 @@ def scores(result: Any, metrics: Any = None, *, contrasts: bool = False, ax: Any
     height = 0.8 + 0.28 * table["metric"].value_counts().max()
     panels = style.panels(ax, len(names), (5.6, height + 0.5), sharey=False, row_height=height)
     models = table["model"] if "model" in table else pd.Series(0, table.index)
-    colors = dict(zip(models.unique(), style.colors(models.nunique()), strict=True))
     for name, panel in zip(names, panels, strict=True):
         rows = table[table["metric"] == name]
-        _draw_intervals(panel, rows, [colors[one] for one in models[table["metric"] == name]])
+        layer = Layer(panel, label)
+        colors = dict(zip(models.unique(), layer.colors(models.nunique()), strict=True))
+        _draw_intervals(layer, rows, [colors[one] for one in models[table["metric"] == name]])
         if (ideal := 0.0 if is_paired else _IDEALS.get(name)) is not None:
             panel.axvline(ideal, color=style.GREY, linestyle=":", linewidth=1)
         title = _NAMES.get(name, style.text(name))
@@ -102,11 +112,11 @@ def scores(result: Any, metrics: Any = None, *, contrasts: bool = False, ax: Any
     return panels[0] if len(panels) == 1 else np.array(panels)
 
 
-def _draw_intervals(ax: Axes, rows: pd.DataFrame, colors: list[Any]) -> None:
-    places = np.arange(len(rows))
+def _draw_intervals(layer: Layer, rows: pd.DataFrame, colors: list[Any]) -> None:
+    names = [": ".join(filter(None, (layer.label, name))) for name in rows["_label"]]
+    ax, places = layer.ax, layer.places([*layer.names, *names])[-len(names) :]
     ax.hlines(places, rows["conf_low"], rows["conf_high"], colors, linewidth=1.8)
-    ax.scatter(rows["value"], places, c=colors, s=28, zorder=3)
-    ax.set_yticks(places, rows["_label"].tolist())
-    ax.set_ylim(len(rows) - 0.5, -0.5)
+    layer.add(ax.scatter(rows["value"], places, c=colors, s=28, zorder=3))
+    layer.name_rows()
     ax.xaxis.set_major_locator(MaxNLocator(4))
     ax.tick_params(axis="y", length=0)

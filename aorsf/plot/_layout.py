@@ -20,8 +20,8 @@ class Panel(NamedTuple):
     title: str
 
 
-def title_of(column: Hashable) -> str:
-    return _TITLES.get(column, str(column))
+def title_of(column: Hashable, table: pd.DataFrame) -> str:
+    return _TITLES.get(column) or str(style.caption(column, style.captions_of(table)))
 
 
 def is_continuous(column: pd.Series) -> bool:
@@ -84,7 +84,7 @@ def arrange(result: pd.DataFrame, value: str, coloured: bool) -> list[Panel]:
         groups = table.groupby(named, observed=True) if named else [((), table)]
         for values, rows in groups:
             parts = [
-                f"{style.text(title_of(name))} = {style.text(level)}"
+                f"{style.text(title_of(name, result))} = {style.text(level)}"
                 for name, level in zip(named, values, strict=True)
             ]
             title = ("\n" if sum(map(len, parts)) > 30 else ", ").join(parts)

@@ -40,8 +40,13 @@ def draw_estimate(ax: Axes, rows: Cohort, pred_type: str, conf_level: float, col
     )
 
 
-def draw_at_risk(ax: Axes, groups: list[tuple[object, Cohort, Any]]) -> None:
-    """Write, under the ticks, how many rows of each group are still followed."""
+def draw_at_risk(ax: Axes, groups: list[tuple[object, Cohort, Any]], label: str | None) -> None:
+    """Write, under the ticks, how many rows of each group are still followed.
+
+    An earlier call's table stays, and this one goes under it.
+    """
+    written = [note for note in ax.texts if note.get_gid() == "at risk"]
+    lowest = min((note.get_position()[1] for note in written), default=0.0)
     first, last = ax.get_xlim()
     times = [time for time in ax.get_xticks() if first <= time <= last]
 
@@ -49,7 +54,7 @@ def draw_at_risk(ax: Axes, groups: list[tuple[object, Cohort, Any]]) -> None:
         ax.annotate(
             text,
             (at or 0, 0),
-            (shift, -(3.2 + line) * _LINE),
+            (shift, (lowest - (1.2 + line) * _LINE) if written else -(3.2 + line) * _LINE),
             xycoords="axes fraction" if at is None else ("data", "axes fraction"),
             textcoords="offset points",
             size="small",
@@ -57,11 +62,18 @@ def draw_at_risk(ax: Axes, groups: list[tuple[object, Cohort, Any]]) -> None:
             **looks,
         )
 
-    write("At risk", None, 0, -22, ha="right", weight="bold")
-    for line, (label, rows, color) in enumerate(groups, len(groups) > 1):
+    write(
+        "At risk" if label is None else f"At risk, {style.text(label)}",
+        None,
+        0,
+        -22,
+        ha="right",
+        weight="bold",
+    )
+    for line, (name, rows, color) in enumerate(groups, len(groups) > 1):
         exit_, entry = rows.outcome.time, rows.outcome.entry
         if len(groups) > 1:
-            write(style.text(label), None, line, -22, ha="right", color=color)
+            write(style.text(name), None, line, -22, ha="right", color=color)
         for time in times:
             count = np.count_nonzero((exit_ >= time) & (entry is None or entry <= time))
             write(f"{count:,}", time, line, ha="center", color=color, gid="at risk")

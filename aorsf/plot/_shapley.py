@@ -27,6 +27,10 @@ def _place_of(why: Shapley, row: Any) -> int:
     return places[0]
 
 
+def _name(why: Shapley, column: int) -> Any:
+    return style.caption(why.data.columns[column], style.captions_of(why.data))
+
+
 def _with_value(name: Any, value: Any) -> str:
     shown = "missing" if pd.isna(value) else f"{value:.4g}" if isinstance(value, float) else value
     return style.text(f"{name} = {shown}")
@@ -65,7 +69,7 @@ def waterfall(
         raise ValueError("This row has missing predictors, and so no prediction.")
     order = np.argsort(-np.abs(values), kind="stable")
     shown, others = np.split(order, [count + (len(order) == count + 1)])
-    names = [_with_value(why.data.columns[j], why.data.iat[place, j]) for j in shown]
+    names = [_with_value(_name(why, j), why.data.iat[place, j]) for j in shown]
     names += [f"{len(others)} other variables"] * (len(others) > 0)
     steps = np.append(values[shown], values[others].sum())[: len(names)]
     ends = why.base_value + steps[::-1].cumsum()[::-1]
@@ -137,7 +141,7 @@ def beeswarm(why: Shapley, n_variables: int = 12, *, ax: Axes | None = None) -> 
         swarm = _swarm(values[:, j], (np.ptp(values) or 1.0) / _N_BINS)
         ax.scatter(values[:, j], height + swarm, s=10, c=tints, linewidths=0)
     ax.axvline(0, color=style.GREY, linewidth=0.8, zorder=0)
-    ax.set_yticks(range(len(shown)), [style.text(why.data.columns[j]) for j in shown])
+    ax.set_yticks(range(len(shown)), [style.text(_name(why, j)) for j in shown])
     quantity = quantity_of(why)
     label = style.text(f"Change in {quantity[0].lower()}{quantity[1:]}")
     ax.set(xlabel=label, ylim=(len(shown) - 0.4, -0.6))

@@ -12,6 +12,7 @@ from aorsf._base.model import Model, training_of, trees_of
 from aorsf._base.predicting.readout import choose_readout
 from aorsf._design import Classes, Numeric, Outcome, Survival
 from aorsf._display import style
+from aorsf._display.legends import legend
 from aorsf._explain.held_predictors import predict_with_others_held
 from aorsf._explain.nodes import risk_label
 from aorsf._runtime.arguments import flag, nearest, public, whole_number
@@ -187,20 +188,23 @@ def decision_surface(
         values, label = _tree_predictions(fit, grid, tree, max_depth, pred_horizon)
     shown, outcome = observed if flag("points", points) else observed[:0], training.outcome
     is_new, ax = ax is None, style.axes(ax, (7.2, 4.8))
+    captions = fit.design.captions
+    ax.set_xlabel(style.text(style.caption(x, captions)))
+    ax.set_ylabel(style.text(style.caption(y, captions)))
+    if tree is not None:
+        depth = "" if max_depth is None else f", to depth {max_depth}"
+        ax.set_title(f"Tree {tree}{depth}", fontsize="medium")
     if tree is not None and fit.link():  # Steps are not on the outcome's scale.
         _draw_numbers(ax, mesh, values, outcome, shown[:0], style.text(label))
         ax.scatter(shown[:, 0], shown[:, 1], s=14, color="white", edgecolor="black", linewidth=0.6)
     elif isinstance(outcome, Classes):
         entries = _draw_classes(ax, mesh, values, outcome, shown)
-        style.legend(ax, entries, outcome.name or "Class", outside=is_new)
+        legend(ax, entries, style.caption(outcome.name, captions) or "Class", outside=is_new)
     else:
         if isinstance(outcome, Numeric):
-            label = f"Predicted {outcome.name}" + (" (points: observed)" if points else "")
+            name = style.caption(outcome.name, captions)
+            label = f"Predicted {name}" + (" (points: observed)" if points else "")
         _draw_numbers(ax, mesh, values, outcome, shown, style.text(label))
         if isinstance(outcome, Survival) and points:
-            style.legend(ax, _mark_events(ax, fit, outcome, shown))
-    ax.set(xlabel=style.text(x), ylabel=style.text(y))
-    if tree is not None:
-        depth = "" if max_depth is None else f", to depth {max_depth}"
-        ax.set_title(f"Tree {tree}{depth}", fontsize="medium")
+            legend(ax, _mark_events(ax, fit, outcome, shown))
     return ax

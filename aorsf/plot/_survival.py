@@ -16,6 +16,7 @@ from aorsf._design.data.subjects import read_subjects
 from aorsf._design.data.table import Table
 from aorsf._design.data.weights import weight_column
 from aorsf._display import style
+from aorsf._display.layers import Layer
 from aorsf._runtime.arguments import check_level, choice, flag, nearest, public
 from aorsf._runtime.threads import batches
 from aorsf._validation.cohort import Cohort
@@ -143,6 +144,7 @@ def survival_curves(
     pred_start: Any = None,
     conf_level: float = 0.95,
     at_risk: bool = True,
+    label: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw predicted survival curves, one for each row or the mean of each group.
@@ -172,8 +174,10 @@ def survival_curves(
         The level of the Kaplan-Meier estimate's band, which holds at each time.
     at_risk : bool
         Whether the numbers at risk go under a Kaplan-Meier estimate.
+    label : str, optional
+        The name of this call's marks in the legend.
     ax : Axes, optional
-        Where to draw.
+        Where to draw. What is already there stays, and this call takes a new colour.
 
     Returns
     -------
@@ -199,29 +203,37 @@ def survival_curves(
     def step(x: np.ndarray, y: np.ndarray, **looks: Any) -> Line2D:
         return target.step(x, y, where="post", **looks)[0]
 
-    palette = style.colors(len(curves))
-    entries: list[tuple[Any, object]] = [
-        (step(times, mean, color=color, linewidth=2, zorder=3), label)
-        for (label, _), mean, color in zip(curves, means, palette, strict=True)
-    ]
+    layer = Layer(target, label)
+    palette, is_alone = layer.colors(len(curves)), label is None and not layer.earlier
+    for (name, _), mean, color in zip(curves, means, palette, strict=True):
+        layer.add(step(times, mean, color=color, linewidth=2, zorder=3), name)
     if by is None and not is_few:
         shown = rows.iloc[:: -(-len(rows) // _MOST_ROWS)]
-        step(times, drawn.predicted(shown).T, color=style.GREY, lw=0.5, alpha=0.25)
+        thin, alpha = (style.GREY, 0.25) if is_alone else (palette[0], 0.12)
+        step(times, drawn.predicted(shown).T, color=thin, lw=0.5, alpha=alpha)
         name = "Rows" if len(shown) == len(rows) else f"{len(shown)} of {len(rows)} rows"
-        entries.append((Line2D([], [], color=style.GREY, lw=0.5), name))
-    target.set(xlabel="Time", ylabel=drawn.label, xlim=(times[0], None), ylim=(0, 1.02))
+        layer.explain(Line2D([], [], color=style.GREY, lw=0.5), name)
+    first, last = target.get_xlim()
+    if layer.earlier:
+        first, last = min(first, times[0]), max(last, times[-1])
+    else:
+        first = times[0]
+    target.set(xlabel="Time", ylabel=drawn.label, xlim=(first, last), ylim=(0, 1.02))
     if cohort is not None:
+        tints = ["black"] if by is None and (is_alone or is_few) else palette
         observed = [
-            (label, cohort.rows(np.isin(everyone, at)), color)
-            for (label, at), color in zip(groups, ["black"] if by is None else palette, strict=True)
+            (name, cohort.rows(np.isin(everyone, at)), color)
+            for (name, at), color in zip(groups, tints, strict=True)
         ]
-        target.set_xlim(right=1.03 * max(times[-1], cohort.outcome.time.max()))
+        end = 1.03 * max(times[-1], cohort.outcome.time.max())
+        target.set_xlim(right=max(end, last) if layer.earlier else end)
         for _, members, color in observed:
             draw_estimate(target, members, drawn.pred_type, conf_level, color)
         if at_risk:
-            draw_at_risk(target, observed)
+            draw_at_risk(target, observed, label)
         is_incidence = fit.response.causes and drawn.pred_type == "risk"
         name = "Aalen-Johansen" if is_incidence else "Kaplan-Meier"
-        entries.append((Line2D([], [], color="black", linestyle="--", lw=1.2), name))
-    style.legend(target, entries, "Row" if is_few else by, outside=is_new)
+        layer.explain(Line2D([], [], color="black", linestyle="--", lw=1.2), name)
+    heading = "Row" if is_few else None if by is None else style.caption(by, fit.design.captions)
+    layer.legend(heading, outside=is_new)
     return target

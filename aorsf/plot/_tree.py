@@ -42,7 +42,8 @@ def _caption(node: pd.Series, is_end: bool) -> list[str]:
     value = node["prediction"]
     if isinstance(value, float):
         value = f"{value:.3g}" if abs(value) < 100 else f"{value:.0f}"
-    return [*textwrap.wrap(str(value), _LEAF_LETTERS), size]
+    number = f"{'Leaf' if pd.isna(node['split']) else 'Node'} {node.name}"
+    return [number, *textwrap.wrap(str(value), _LEAF_LETTERS), size]
 
 
 def _across(children: dict[int, list[int]]) -> dict[int, float]:
@@ -114,8 +115,9 @@ def tree(
     cause: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw one tree, with each split's rule and each leaf's prediction and size.
+    """Draw one tree, with each split's rule and each leaf's number, prediction and size.
 
+    The numbers are the index of ``fit.tree(i)``, which ``pred_type="leaf"`` reports.
     A rule of more than eight lines loses its middle; ``fit.tree(i)`` has it in full.
 
     Parameters

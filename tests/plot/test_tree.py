@@ -20,8 +20,10 @@ def test_three_branches_are_labelled_and_in_order():
         }
     )
     x = {text.get_text(): text.get_position()[0] for text in plot.tree(nodes).texts}
-    assert x["yes"] == x["0.123\nn = 2"] < x["no"] == x["0.25\nn = 3"] < x["missing"]
-    assert x["missing"] == x["4321\nn = 4"]
+    assert (
+        x["yes"] == x["Leaf 1\n0.123\nn = 2"] < x["no"] == x["Leaf 2\n0.25\nn = 3"] < x["missing"]
+    )
+    assert x["missing"] == x["Leaf 3\n4321\nn = 4"]
     assert x["\\$a\\$ <= 2\nn = 9"] == pytest.approx(x["no"])
 
 

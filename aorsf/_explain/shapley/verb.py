@@ -15,6 +15,7 @@ from aorsf._base.predicting.tally import predict_coded
 from aorsf._core.jit import Floats
 from aorsf._core.tree.traverse import ALL_ROWS
 from aorsf._design import ROUTE, Encoded, as_frame, level_position
+from aorsf._design.data.captions import with_captions
 from aorsf._design.data.missing import find_missing
 from aorsf._design.data.table import Table
 from aorsf._design.data.vector import Vector
@@ -252,7 +253,7 @@ def shapley(
         np.array([restore_missing(one) for one in results]),
         restore_missing(predicted[:n_rows]),
         weights @ predicted[n_rows:],
-        data,
+        with_captions(data, fit.design.captions),
         readout,
         at,
     )

@@ -8,6 +8,7 @@ import pandas as pd
 from aorsf._base.model import require_family
 from aorsf._core.jit import Floats
 from aorsf._display import style
+from aorsf._display.layers import Layer
 from aorsf._models.boosting.growing import by_round
 from aorsf._runtime.arguments import choice, flag, public
 lazy from aorsf._models.boosting.model import GradientBoosting
@@ -50,7 +51,9 @@ def selection_curve(fit: GradientBoosting, method: str | None) -> tuple[str, pd.
 
 
 @public
-def draw_losses(fit: GradientBoosting, method: str | None = None, *, ax: Any = None) -> Any:
+def draw_losses(
+    fit: GradientBoosting, method: str | None = None, *, label: str | None = None, ax: Any = None
+) -> Any:
     """Draw a boosted model's losses against its number of trees, and mark the best.
 
     Parameters
@@ -59,8 +62,10 @@ def draw_losses(fit: GradientBoosting, method: str | None = None, *, ax: Any = N
         A fitted model.
     method : {"test", "cv", "OOB"}, optional
         What picks the best; see `aorsf.gbm_perf`.
+    label : str, optional
+        The name of this call's marks in the legend.
     ax : Axes, optional
-        Where to draw.
+        Where to draw. What is already there stays, and this call takes a new colour.
 
     Returns
     -------
@@ -79,19 +84,20 @@ def draw_losses(fit: GradientBoosting, method: str | None = None, *, ax: Any = N
         "Held out": fit.valid_error,
         "Cross-validated": fit.cv_error,
     }
-    ax, entries = style.axes(ax), []
-    for (label, curve), color in zip(
-        curves.items(), (style.GREY, *style.COLORS[1::-1]), strict=True
-    ):
+    ax = style.axes(ax)
+    layer, best = Layer(ax, label), deciding.idxmin()
+    colors = [style.GREY, style.VERMILION, style.BLUE, "black"]
+    lines = ["-", "-", "-"]
+    if label is not None or layer.earlier:  # One colour for the model, and a dash for each loss.
+        colors, lines = layer.colors(1) * 4, [":", "-.", "-"]
+    for (name, curve), color, line in zip(curves.items(), colors, lines, strict=False):
         if curve is not None:
-            entries.append((ax.plot(curve.index, curve.to_numpy(), color=color)[0], label))
-    best = deciding.idxmin()
-    entries.append(
-        (ax.axvline(best, color="black", linestyle="--", linewidth=1), f"Best by {method}: {best}")
-    )
+            layer.add(ax.plot(curve.index, curve.to_numpy(), color=color, linestyle=line)[0], name)
+    mark = ax.axvline(best, color=colors[-1], linestyle="--", linewidth=1)
+    layer.add(mark, f"Best by {method}: {best}")
     ax.set_xlabel("Number of trees")
     ax.set_ylabel(f"Mean loss ({fit.distribution})")
-    style.legend(ax, entries)
+    layer.legend()
     return ax
 
 

@@ -1,24 +1,25 @@
 """The targeting operator characteristic."""
 
-from typing import Any
-
 lazy from matplotlib.axes import Axes
 
 from aorsf._display import style
+from aorsf._display.layers import Layer
 from aorsf._models.causal.ranking import RankedEffect
 from aorsf._runtime.arguments import public
 
 
 @public
-def toc(result: RankedEffect, *, ax: Axes | None = None) -> Axes:
+def toc(result: RankedEffect, *, label: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw how much more than the average the top-ranked rows gain, with a pointwise band.
 
     Parameters
     ----------
     result : RankedEffect
         The result of `rank_average_treatment_effect`.
+    label : str, optional
+        The name of this call's marks in the legend.
     ax : Axes, optional
-        Where to draw.
+        Where to draw. What is already there stays, and this call takes a new colour.
 
     Returns
     -------
@@ -36,21 +37,21 @@ def toc(result: RankedEffect, *, ax: Axes | None = None) -> Axes:
             f"Expected the result of rank_average_treatment_effect, not {type(result).__name__}."
         )
     ax, curves = style.axes(ax), result.toc.groupby("priority", sort=False)
-    entries: list[tuple[Any, object]] = []
-    for (name, curve), color in zip(curves, style.colors(curves.ngroups), strict=True):
+    layer = Layer(ax, label)
+    for (name, curve), color in zip(curves, layer.colors(curves.ngroups), strict=True):
         q, value, low, high = (
             curve.sort_values("q")[["q", "estimate", "conf_low", "conf_high"]].to_numpy().T
         )
         ax.fill_between(q, low, high, color=color, alpha=0.15, linewidth=0)
         area = result.estimates.loc[name]
         interval = f"({area.conf_low:.3g}, {area.conf_high:.3g})"
-        label = f"{name}: {result.target} {area.estimate:.3g} {interval}"
-        entries.append((ax.plot(q, value, color=color, linewidth=2)[0], label))
+        summary = f"{name}: {result.target} {area.estimate:.3g} {interval}"
+        layer.add(ax.plot(q, value, color=color, linewidth=2)[0], summary)
     ax.axhline(0, color=style.GREY, linewidth=0.8, linestyle="--")
     ax.set(
         xlabel="Share treated, from the highest priority",
         ylabel="Effect above the average",
         xlim=(0, 1),
     )
-    style.legend(ax, entries)
+    layer.legend()
     return ax

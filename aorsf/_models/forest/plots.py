@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from aorsf._display import style
+from aorsf._display.layers import Layer
 from aorsf._models.forest.importance import importance
 from aorsf._runtime.arguments import flag, public, whole_number
 lazy from aorsf._models.forest.model import RandomForest
@@ -19,6 +20,7 @@ def var_imp_plot(
     class_: Any = None,
     scale: bool = True,
     *,
+    label: str | None = None,
     ax: Any = None,
 ) -> Any:
     """Draw a random forest's importance as dots, with a panel for each type.
@@ -33,8 +35,10 @@ def var_imp_plot(
         The most variables to show.
     type, class_, scale : optional
         As in `importance`.
+    label : str, optional
+        The name of this call's marks in the legend.
     ax : Axes or a list of them, optional
-        Where to draw.
+        Where to draw. Dots go beside any that are there, in a new colour.
 
     Returns
     -------
@@ -55,14 +59,18 @@ def var_imp_plot(
         figure: Any = panels[0].figure
         figure.set_figheight(height)
     for panel, (measure, values) in zip(panels, table.items(), strict=True):
-        shown = (values.sort_values(ascending=False, kind="stable") if sort else values).iloc[
-            :n_var
-        ]
-        positions = np.arange(len(shown))
-        panel.plot(shown.to_numpy(), positions, "o", color=style.BLUE, clip_on=False)
-        panel.set_yticks(positions, [style.text(name) for name in shown.index])
-        panel.set_ylim(len(shown) - 0.4, -0.6)
-        panel.set_xlim(left=min(0.0, 1.1 * shown.min()))
+        ranked = values.sort_values(ascending=False, kind="stable") if sort else values
+        layer = Layer(panel, label)
+        names = ranked.index.tolist()
+        rows = layer.choose_rows(names, n_var)
+        shown, places = ranked.to_numpy()[rows], layer.places(names[k] for k in rows)
+        (dots,) = panel.plot(shown, places, "o", color=layer.colors(1)[0], clip_on=False)
+        layer.add(dots)
+        layer.share_slots([dots], axis=1)
+        layer.name_rows(fit.design.captions)
+        panel.autoscale(axis="x")
+        panel.set_xlim(left=min(0.0, 1.1 * panel.dataLim.xmin))
         panel.grid(axis="y", linestyle=":")
         panel.set_xlabel(style.text(measure))
+        layer.legend(loc="lower right")
     return panels[0] if len(panels) == 1 else np.array(panels)

@@ -9,10 +9,12 @@ lazy from matplotlib.axes import Axes
 
 from aorsf._design import ROUTE, Classes, Design, Numeric, join_outcome
 from aorsf._display import style
+from aorsf._display.layers import Layer
 from aorsf._models.forest import reading
 from aorsf._models.iterative import surfaces
 from aorsf._runtime.arguments import choice, number, public, whole_number
 
+_TIMES = " \N{MULTIPLICATION SIGN} "
 _LABELS = {
     "cpe": "Class prevalence enrichment (cpe)",
     "fsd": "Feature selection dependence (fsd)",
@@ -23,52 +25,98 @@ _LABELS = {
 }
 
 
+def _pair_names(table: pd.DataFrame) -> list[Any]:
+    """Name the rows of `orsf_vint`, by the variables' labels if they have any."""
+    names, captions = table["interaction"].tolist(), style.captions_of(table)
+    if captions and "pd_values" in table:
+        pairs = (values.columns[:2] for values in table["pd_values"])
+        names = [_TIMES.join(str(style.caption(one, captions)) for one in pair) for pair in pairs]
+    if "class" in table and table["class"].nunique() > 1:
+        names = [f"{name} ({level})" for name, level in zip(names, table["class"], strict=True)]
+    return names
+
+
+def _draw_dots(
+    layer: Layer, values: np.ndarray, places: np.ndarray, is_stable: np.ndarray | None
+) -> None:
+    ax, (color,), marks = layer.ax, layer.colors(1), []
+    kinds: list[tuple[str, Any, str | None]] = [("", True, None)]
+    if is_stable is not None:
+        kinds = [("0.5 or more", is_stable, None), ("Under 0.5", ~is_stable, "white")]
+    for name, rows, fill in kinds:
+        looks: dict[str, Any] = {"color": color, "markerfacecolor": fill, "linestyle": ""}
+        finite = rows & np.isfinite(values)
+        marks += ax.plot(values[finite], places[finite], marker="o", **looks)
+        layer.add(marks[-1], name)
+        for edge, marker, infinity in ((0, "<", -np.inf), (1, ">", np.inf)):
+            if len(ends := places[rows & (values == infinity)]):
+                at_edge: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "clip_on": False}
+                marks += ax.plot([edge] * len(ends), ends, marker=marker, **at_edge, **looks)
+    layer.share_slots(marks, axis=1)
+
+
 @public
-def interactions(result: Any, metric: str = "cpe", n: int = 20, *, ax: Axes | None = None) -> Axes:
-    """Draw an iterative forest's interactions as dots, filled where stability reaches 0.5.
+def interactions(
+    result: Any,
+    metric: str | None = None,
+    n: int = 20,
+    *,
+    label: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw interactions as dots, the strongest on top.
+
+    An iterative forest's are filled where their stability reaches 0.5.
 
     Parameters
     ----------
-    result : IterativeForest or DataFrame
-        A fit from `irf`, or its ``interaction`` table.
-    metric : {"cpe", "fsd", "mip", "prevalence", "precision", "stability"}
-        What to draw and rank by. Infinite values are arrowheads at the edge.
+    result : DataFrame or IterativeForest
+        The result of `orsf_vint`; or a fit from `irf`, or its ``interaction`` table.
+    metric : {"cpe", "fsd", "mip", "prevalence", "precision", "stability"}, optional
+        For an iterative forest, what to draw and rank by; by default ``"cpe"``. Infinite values
+        are arrowheads at the edge. `orsf_vint` has only its ``"score"``.
     n : int
         The most interactions to show.
+    label : str, optional
+        The name of this call's marks in the legend.
     ax : Axes, optional
-        Where to draw.
+        Where to draw. Dots go beside any that are there, in a new colour.
+
+    Returns
+    -------
+    Axes
 
     Examples
     --------
-    >>> from aorsf import irf, penguins, plot
+    >>> from aorsf import irf, orsf, penguins, plot
     >>> fit = irf(penguins, "sex ~ .", n_iter=2, ntree=50, int_return=2, seed=1)
     >>> plot.interactions(fit, "precision").get_xlabel()
     'Precision'
+    >>> fit = orsf(penguins, "body_mass_g ~ species + sex + flipper_length_mm", n_tree=50)
+    >>> plot.interactions(fit.orsf_vint()).get_xlabel()
+    'Interaction score'
     """
     table = result if isinstance(result, pd.DataFrame) else getattr(result, "interaction", result)
     if table is None:
         raise ValueError("This fit did not search for interactions; give irf() an int_return.")
-    style.check_frame(table, ("int", choice("metric", metric, _LABELS), "stability"), "irf()")
-    shown = table.sort_values(metric, ascending=False, kind="stable").head(whole_number("n", n, 1))
-    owns_figure = ax is None
-    ax = style.axes(ax, (6.4, 1.4 + 0.24 * len(shown)))
-    values, is_stable = shown[metric].to_numpy(), shown["stability"].to_numpy() >= 0.5
-    entries = []
-    for label, rows, fill in (("0.5 or more", is_stable, None), ("Under 0.5", ~is_stable, "white")):
-        looks: dict[str, Any] = {"color": style.BLUE, "markerfacecolor": fill, "linestyle": ""}
-        finite = np.flatnonzero(rows & np.isfinite(values))
-        entries.append((ax.plot(values[finite], finite, marker="o", **looks)[0], label))
-        for edge, marker, infinity in ((0, "<", -np.inf), (1, ">", np.inf)):
-            if len(places := np.flatnonzero(rows & (values == infinity))):
-                at_edge: dict[str, Any] = {"transform": ax.get_yaxis_transform(), "clip_on": False}
-                ax.plot([edge] * len(places), places, marker=marker, **at_edge, **looks)
+    is_pairs = isinstance(table, pd.DataFrame) and "interaction" in table
+    known = {"score": "Interaction score"} if is_pairs else _LABELS
+    metric = next(iter(known)) if metric is None else choice("metric", metric, known)
+    needed = (metric,) if is_pairs else ("int", metric, "stability")
+    style.check_frame(table, needed, "orsf_vint() or irf()")
+    table, n = table.sort_values(metric, ascending=False, kind="stable"), whole_number("n", n, 1)
+    owns_figure, ax = ax is None, style.axes(ax, (6.4, 1.4 + 0.24 * min(n, len(table))))
+    layer, names = Layer(ax, label), _pair_names(table) if is_pairs else table["int"].tolist()
+    rows = layer.choose_rows(names, n)
+    is_stable = None if is_pairs else table["stability"].to_numpy()[rows] >= 0.5
+    places = layer.places(names[k] for k in rows)
+    _draw_dots(layer, table[metric].to_numpy(float)[rows], places, is_stable)
+    layer.name_rows()
     ax.axvline(0, color=style.GREY, linewidth=0.8)
-    ax.set_yticks(range(len(shown)), [style.text(name) for name in shown["int"]])
-    ax.set_ylim(len(shown) - 0.4, -0.6)
     ax.grid(axis="y", linestyle=":")
-    ax.set_xlabel(_LABELS[metric])
+    ax.set_xlabel(known[metric])
     # Among the rows, the legend's dots would read as data.
-    style.legend(ax, entries, "Stability", outside=owns_figure)
+    layer.legend(None if is_pairs else "Stability", outside=owns_figure)
     return ax
 
 
@@ -95,8 +143,12 @@ def _levels(design: Design, column: int) -> dict[int, str]:
     return dict(enumerate(map(style.text, levels or ()), int(part.coding == "codes")))
 
 
+def _name(design: Design, column: int) -> str:
+    return style.text(style.caption(design.columns[column].name, design.captions))
+
+
 def _side(design: Design, column: int, cut: float, is_high: bool) -> str:
-    name = style.text(design.columns[column].name)
+    name = _name(design, column)
     if levels := _levels(design, column):
         return f"{name}: {', '.join(v for code, v in levels.items() if (code > cut) == is_high)}"
     return f"{name} {'>' if is_high else '≤'} {cut:.4g}"
@@ -189,7 +241,7 @@ def plot_int(
         mesh = panel.pcolormesh(*edges, heights.T, cmap=style.SEQUENTIAL, **looks)
         panel.set_title(title, fontsize="medium")
         for axis, column, names in zip((panel.xaxis, panel.yaxis), columns, levels, strict=False):
-            axis.set_label_text(style.text(design.columns[column].name))
+            axis.set_label_text(_name(design, column))
             if names:
                 axis.set_ticks(list(names), list(names.values()))
     panels[0].figure.colorbar(mesh, ax=panels, label=style.text(label))

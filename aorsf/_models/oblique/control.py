@@ -120,7 +120,29 @@ def orsf_control_survival(
     max_iter: int = 20,
     epsilon: float = 1e-9,
 ) -> Control:
-    """Make a control for a survival forest. `orsf_control` describes the arguments.
+    """Make a control for a survival forest.
+
+    Parameters
+    ----------
+    method : {"glm", "adaptive", "net", "random"} or callable
+        How each node finds its linear combination. ``"glm"`` is Cox regression, and
+        `orsf_control` describes the others.
+    scale_x : bool
+        Whether the penalty, the random draws and a function see standardised columns.
+    ties : {"efron", "breslow"}
+        How Cox regression treats tied event times.
+    net_mix : float
+        For ``"net"``, the lasso's share of the penalty: 0 is ridge and 1 is lasso.
+    target_df : int, optional
+        For ``"net"``, how many coefficients may be nonzero. Default `mtry`.
+    max_iter : int
+        The most Newton steps.
+    epsilon : float
+        ``"glm"`` stops when the log likelihood changes by less than this share.
+
+    Returns
+    -------
+    Control
 
     Examples
     --------
@@ -140,7 +162,27 @@ def orsf_control_classification(
     max_iter: int = 20,
     epsilon: float = 1e-9,
 ) -> Control:
-    """Make a control for a classification forest. `orsf_control` describes the arguments.
+    """Make a control for a classification forest.
+
+    Parameters
+    ----------
+    method : {"glm", "adaptive", "net", "random"} or callable
+        How each node finds its linear combination. ``"glm"`` is logistic regression, and
+        `orsf_control` describes the others.
+    scale_x : bool
+        Whether the penalty, the random draws and a function see standardised columns.
+    net_mix : float
+        For ``"net"``, the lasso's share of the penalty: 0 is ridge and 1 is lasso.
+    target_df : int, optional
+        For ``"net"``, how many coefficients may be nonzero. Default `mtry`.
+    max_iter : int
+        The most Newton steps.
+    epsilon : float
+        ``"glm"`` stops when the log likelihood changes by less than this share.
+
+    Returns
+    -------
+    Control
 
     Examples
     --------
@@ -162,7 +204,27 @@ def orsf_control_regression(
     max_iter: int = 20,
     epsilon: float = 1e-9,
 ) -> Control:
-    """Make a control for a regression forest. `orsf_control` describes the arguments.
+    """Make a control for a regression forest.
+
+    Parameters
+    ----------
+    method : {"glm", "adaptive", "net", "random"} or callable
+        How each node finds its linear combination. ``"glm"`` is linear regression, and
+        `orsf_control` describes the others.
+    scale_x : bool
+        Whether the penalty, the random draws and a function see standardised columns.
+    net_mix : float
+        For ``"net"``, the lasso's share of the penalty: 0 is ridge and 1 is lasso.
+    target_df : int, optional
+        For ``"net"``, how many coefficients may be nonzero. Default `mtry`.
+    max_iter : int
+        The most Newton steps.
+    epsilon : float
+        ``"glm"`` stops when the log likelihood changes by less than this share.
+
+    Returns
+    -------
+    Control
 
     Examples
     --------
