@@ -21,7 +21,10 @@ theme:
   navigation_depth: 2
 extra_css: [config/style.css]
 
+hooks: [pages.py]
+
 markdown_extensions:
+  - md_in_html
   - pymdownx.superfences
   - pymdownx.highlight: {noclasses: true}
 
@@ -50,6 +53,7 @@ plugins:
 
 nav:
   - index.md
+  - Lessons: []  # pages.py fills this from vignettes/.
   - from-r.md
   - verbs.md
   - Oblique forests:
@@ -67,6 +71,7 @@ nav:
       - rpart.md
       - boosting.md
   - In practice:
+      - plots.md
       - saving.md
       - scikit-learn.md
       - performance.md
