@@ -1,11 +1,13 @@
 """HTML for notebooks. Text takes the theme's colour, so that light and dark both work."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from functools import partial
 from html import escape
 
 import pandas as pd
 
 _RULE = "1px solid rgba(128,128,128,0.6)"
+_LEFT, _RIGHT = "text-align:left;white-space:pre", "text-align:right"
 _TABLE = "border-collapse:collapse;margin:0 0 0.9em;color:inherit;font-variant-numeric:tabular-nums"
 
 
@@ -15,7 +17,7 @@ def _text(value: object) -> str:
     return escaped.replace("$", "<span>&#36;</span>").replace("\\", "<span>&#92;</span>")
 
 
-def _cell(tag: str, value: object, looks: str = "text-align:right") -> str:
+def _cell(tag: str, value: object, looks: str) -> str:
     return f'<{tag} style="padding:0.2em 0.7em;{looks}">{_text(value)}</{tag}>'
 
 
@@ -49,13 +51,23 @@ def facts_html(title: str, facts: dict[str, str]) -> str:
     return _block(_table(title, rows))
 
 
-def tables_html(sections: list[tuple[str, pd.DataFrame]], footer: str) -> str:
-    """Lay out tables of formatted text, each under its heading and without its index."""
+def tables_html(
+    sections: list[tuple[str, pd.DataFrame]], footer: str, left: Collection[str] = ()
+) -> str:
+    """Lay out tables of formatted text, each under its heading and without its index.
+
+    The columns named in `left` are aligned that way, and keep their indentation.
+    """
+
+    def row(tag: str, values: Iterable[object], names: Iterable[object]) -> str:
+        looks = (_LEFT if name in left else _RIGHT for name in names)
+        return "".join(map(partial(_cell, tag), values, looks, strict=True))
+
     tables = [
         _table(
             heading,
-            ("".join(_cell("td", value) for value in row) for row in frame.to_numpy(object)),
-            "".join(_cell("th", name) for name in frame.columns),
+            (row("td", values, frame.columns) for values in frame.to_numpy(object)),
+            row("th", frame.columns, frame.columns),
         )
         for heading, frame in sections
     ]

@@ -16,6 +16,7 @@ from aorsf._display import style
 from aorsf._display.legends import Entries, legend
 
 _HALF_SLOT = 0.4
+_SHARED_ROW = 0.3  # Inches.
 _MORE_COLORS = ("tab20b", "Dark2", "tab10")
 
 
@@ -121,6 +122,9 @@ class Layer:
         names = [style.text(style.caption(name, self._captions)) for name in self.names]
         self.ax.set_yticks(range(len(names)), names)
         self.ax.set_ylim(len(self.slots) - 0.4, -0.6)
+        figure: Any = self.ax.figure
+        if self.earlier and figure.get_gid() == style.OWN_FIGURE:
+            figure.set_figheight(max(figure.get_figheight(), 1.2 + _SHARED_ROW * len(names)))
 
     def _listed(self) -> Entries:
         layers, entries = [*self.earlier, self], []

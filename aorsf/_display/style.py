@@ -13,6 +13,7 @@ COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#00
 BLUE, VERMILION = COLORS[:2]
 GREY = "#666666"
 SEQUENTIAL = "viridis"
+OWN_FIGURE = "aorsf"  # The gid of a figure that we made, and so may resize.
 MARKERS = "os^DvPX*"
 PREDICTIONS = {
     "risk": "Predicted risk",
@@ -76,6 +77,7 @@ def panels(
     n_rows = -(-count // n_columns)
     size = size if count == 1 else (3.1 * n_columns + 1.6, row_height * n_rows + 0.5)
     figure = plt.figure(figsize=size, layout="constrained")
+    figure.set_gid(OWN_FIGURE)
     made: list[Axes] = []
     for position in range(1, count + 1):
         shared = made[0] if made and sharey else None

@@ -10,6 +10,7 @@ import doctest
 import hashlib
 import html
 import inspect
+import os
 import posixpath
 import re
 import tempfile
@@ -24,6 +25,7 @@ from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
 from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page
+from traitlets.config import Config
 
 from aorsf import plot
 
@@ -127,8 +129,10 @@ def run_examples(pages: dict[str, str]) -> dict[str, str]:
     notebook = nbformat.v4.new_notebook()
     notebook.cells = [cell("%matplotlib inline"), *cells]
     with tempfile.TemporaryDirectory() as folder:
+        private = {"transport": "ipc", "ip": f"{folder}/kernel"} if os.name == "posix" else {}
+        config = Config(KernelManager=private)  # The kernel opens no port.
         try:
-            nbclient.execute(notebook, cwd=folder, timeout=300, coalesce_streams=True)
+            nbclient.execute(notebook, folder, timeout=300, coalesce_streams=True, config=config)
         except nbclient.exceptions.CellExecutionError as error:
             raise PluginError(f"An example failed. {error}") from None
 

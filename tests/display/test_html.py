@@ -3,6 +3,7 @@ from xml.etree import ElementTree
 
 import pandas as pd
 
+import aorsf
 from aorsf._display.html import facts_html, tables_html
 
 ODD = r'<b>"a" & $x$ \(y\)</b>'
@@ -33,3 +34,20 @@ def test_colours_come_from_the_theme():
     html = facts_html("Fit", {"a": "b"}) + tables_html([("x", pd.DataFrame({"a": ["1"]}))], "")
     assert set(re.findall(r"color:(\w+|#)", html)) == {"inherit"}
     assert "background" not in html
+
+
+def test_a_tree_is_indented_by_depth():
+    fit = aorsf.rpart(aorsf.penguins, "body_mass_g ~ .", seed=1)
+    rows = ElementTree.fromstring(fit._repr_html_()).findall(".//tbody/tr")
+    for row, number in zip(rows, fit.frame.index, strict=True):
+        indent = "\N{NO-BREAK SPACE}" * 4 * (number.bit_length() - 1)
+        assert row[0].text.startswith(f"{indent}{number}) ")
+        assert "text-align:left" in row[0].get("style")
+
+
+def test_a_summary_shows_three_significant_digits():
+    fit = aorsf.orsf(aorsf.pbc_orsf, "Surv(time, status) ~ bili + age", n_tree=20, tree_seeds=1)
+    summary = fit.orsf_summarize_uni(n_variables=1)
+    means = [f"{value:#.3g}" for value in summary.to_frame()["mean"]]
+    assert texts(summary._repr_html_(), "td")[1::5] == means
+    assert f" {means[0]} " in repr(summary)

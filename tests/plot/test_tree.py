@@ -36,3 +36,10 @@ def test_rules_are_whole_and_do_not_overlap(fits, name):
     assert captions.count("n = ") == (nodes.depth <= 3).sum()
     boxes = [text.get_window_extent() for text in ax.texts]
     assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
+
+
+def test_leaves_have_the_numbers_that_predict_reports(fits):
+    fit = fits["multiclass"]
+    first_lines = [text.get_text().split("\n")[0] for text in plot.tree(fit, max_depth=None).texts]
+    reached = fit.predict(fit.training.frame(), pred_type="leaf", pred_aggregate=False)[:, 0]
+    assert {one for one in first_lines if "Leaf" in one} == {f"Leaf {k}" for k in reached}

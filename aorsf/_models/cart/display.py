@@ -1,10 +1,13 @@
 """A single tree and its complexity table, printed as R prints them."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
 from aorsf._base.response import cheapest_class
 from aorsf._display.html import tables_html
+from aorsf._display.numbers import significant
 from aorsf._explain.rules import Rule, read_rule
 lazy from aorsf._models.cart.model import DecisionTree
 
@@ -79,18 +82,20 @@ def figure(value: float, digits: int = 7) -> str:
     return f"{rounded:.15g}"
 
 
-def _shown(fit: DecisionTree) -> pd.DataFrame:
+def _shown(
+    fit: DecisionTree, number: Callable[[float], str], share: Callable[[float], str]
+) -> pd.DataFrame:
     frame, is_class = node_frame(fit), fit.kind.has_classes
     columns = {
         "node": [f"{number})" for number in frame.index],
         "split": frame["split"],
         "n": frame["n"].map(str),
-        "loss" if is_class else "deviance": frame["dev"].map(figure),
-        "yval": [str(value) if is_class else figure(value) for value in frame["yval"]],
+        "loss" if is_class else "deviance": frame["dev"].map(figure if is_class else number),
+        "yval": [str(value) if is_class else number(value) for value in frame["yval"]],
     }
     if is_class:
         shares = frame.filter(regex="^prob_").to_numpy()
-        columns["(yprob)"] = [f"({' '.join(f'{p:.7f}' for p in row)})" for row in shares]
+        columns["(yprob)"] = [f"({' '.join(map(share, row))})" for row in shares]
     return pd.DataFrame({**columns, "": np.where(frame["complexity"].isna(), "*", "")})
 
 
@@ -100,7 +105,7 @@ def size_text(fit: DecisionTree) -> str:
 
 
 def as_text(fit: DecisionTree) -> str:
-    shown = _shown(fit)
+    shown = _shown(fit, figure, "{:.7f}".format)
     legend = ", ".join(["node)", *shown.columns[1:-1]])
     lines = [
         ("  " * (int(number).bit_length() - 1) + " ".join(row)).rstrip()
@@ -112,7 +117,12 @@ def as_text(fit: DecisionTree) -> str:
 def as_html(fit: DecisionTree) -> str:
     heading = f"{title(fit)}: {fit.design.formula}"
     footer = "* denotes terminal node. Node k has the children 2k and 2k + 1. " + size_text(fit)
-    return tables_html([(heading, _shown(fit))], footer)
+    shown = _shown(fit, significant, "{:.3f}".format)
+    # A notebook may strip styles, and would then collapse ordinary spaces.
+    indents = ["\N{NO-BREAK SPACE}" * 4 * (int(k).bit_length() - 1) for k in shown.index]
+    shown["node"] = indents + shown["node"] + " " + shown.pop("split")
+    shown = shown.rename(columns={"node": "node) split"})
+    return tables_html([(heading, shown)], footer, left=["node) split"])
 
 
 def cp_text(fit: DecisionTree) -> str:

@@ -109,7 +109,7 @@ class TreeSummary:
 
     def _repr_html_(self) -> str:
         nodes = [(first, pd.DataFrame({"": lines})) for first, *lines in self.paragraphs]
-        return tables_html(self._tables() + nodes, self.heading)
+        return tables_html(self._tables() + nodes, self.heading, left=[""])
 
 
 def summarise(fit: DecisionTree, cp: float | None = None, **others: Any) -> TreeSummary:

@@ -72,5 +72,6 @@ def var_imp_plot(
         panel.set_xlim(left=min(0.0, 1.1 * panel.dataLim.xmin))
         panel.grid(axis="y", linestyle=":")
         panel.set_xlabel(style.text(measure))
-        layer.legend(loc="lower right")
+        if panel is panels[0]:  # Among the rows, the legend's dots would read as data.
+            layer.legend(outside=ax is None)
     return panels[0] if len(panels) == 1 else np.array(panels)
