@@ -178,7 +178,7 @@ def as_html(output: Any, page: Page, config: MkDocsConfig) -> str:
         (target := Path(config.site_dir, uri)).parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(picture)
         source = posixpath.relpath(uri, posixpath.dirname(page.file.dest_uri) or ".")
-        return f'<img src="{source}" alt="The plot that the code above draws">'
+        return f'<a href="{source}"><img src="{source}" alt="What the code above draws"></a>'
     if "text/html" in data and "<script" not in data["text/html"]:
         return data["text/html"]
     return f"<pre>{html.escape(data['text/plain'].rstrip())}</pre>"

@@ -42,4 +42,4 @@ def test_leaves_have_the_numbers_that_predict_reports(fits):
     fit = fits["multiclass"]
     first_lines = [text.get_text().split("\n")[0] for text in plot.tree(fit, max_depth=None).texts]
     reached = fit.predict(fit.training.frame(), pred_type="leaf", pred_aggregate=False)[:, 0]
-    assert {one for one in first_lines if "Leaf" in one} == {f"Leaf {k}" for k in reached}
+    assert {one for one in first_lines if "Leaf" in one} == {f"Leaf {k:.0f}" for k in reached}
