@@ -40,6 +40,25 @@ def test_results_follow_their_code_and_stay_text(hook):
     assert "<pre>False</pre>" in second
 
 
+def test_a_progress_bar_is_left_out(hook):
+    import nbformat
+
+    bar = "\rRefitting [#--]  33% 2 s left  \rRefitting [###] 100% 3.2 s  \n"
+    alone, mixed = (nbformat.v4.new_output("stream", text=text) for text in (bar, f"a\n{bar}b\n"))
+    assert not hook["is_shown"](alone)
+    assert hook["as_html"](mixed, None, None) == "<pre>a\nb</pre>"
+
+
+def test_a_lesson_saved_with_an_error_is_named(hook, tmp_path):
+    import nbformat
+
+    error = nbformat.v4.new_output("error", ename="E", evalue="", traceback=[])
+    cell = nbformat.v4.new_code_cell("1 / 0", outputs=[error])
+    nbformat.write(nbformat.v4.new_notebook(cells=[cell]), path := tmp_path / "draft.ipynb")
+    with pytest.raises(hook["PluginError"], match=r"draft\.ipynb was saved with an error"):
+        hook["lesson_page"](path)
+
+
 def test_an_example_that_fails_stops_the_build(hook):
     with pytest.raises(hook["PluginError"], match="division by zero"):
         hook["run_examples"]({"a": "```python\n1 / 0\n```"})

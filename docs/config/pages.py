@@ -11,6 +11,7 @@ import hashlib
 import html
 import inspect
 import os
+import pkgutil
 import posixpath
 import re
 import tempfile
@@ -31,11 +32,12 @@ from aorsf import plot
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^(?P<indent> *)```python\n(?P<code>(?s:.*?))^ *```$", re.M)
-ENTRY = re.compile(r"^::: aorsf\.(?:plot\.)?(?P<name>\w+)$(?!\n )", re.M)
+ENTRY = re.compile(r"^::: (?P<name>aorsf\.[\w.]+)$(?!\n )", re.M)
 LINK = re.compile(r"(?<=\]\()(?P<path>[\w./-]+\.(?:md|ipynb))(?=[#)])")
 SLOT = re.compile(r"<!-- result (\d+) -->")
 # What a drawing call returns says nothing beside its picture.
 ARTIST = re.compile(r"(array\(|\[)*<(Axes|Figure|matplotlib)|Text\(")
+PROGRESS = re.compile(r"\r?[^\r\n]* \[[#-]+\] +\d+% [^\r\n]*\n?")
 NEW_PAGE = "%reset -f\nimport numpy; numpy.random.seed(1); del numpy"
 
 _results: list[list[Any]] = []  # The outputs for each slot in the pages.
@@ -76,7 +78,7 @@ def steps(code: str) -> Iterator[str]:
 
 def is_shown(output: Any) -> bool:
     if output.output_type == "stream":
-        return output.name == "stdout"
+        return output.name == "stdout" and bool(PROGRESS.sub("", output.text).strip())
     return "image/png" in output.data or not ARTIST.match(output.data.get("text/plain", ""))
 
 
@@ -99,9 +101,12 @@ def with_results(cells: list[Any]) -> str:
 
 
 def lesson_page(path: Path) -> str:
+    cells = nbformat.read(path, 4).cells
+    if any(one.output_type == "error" for cell in cells for one in cell.get("outputs", ())):
+        raise PluginError(f"{path.name} was saved with an error in it; run it again.")
     parts = [
         relinked(cell.source, path) if cell.cell_type == "markdown" else with_results([cell])
-        for cell in nbformat.read(path, 4).cells
+        for cell in cells
         if cell.cell_type != "raw"
     ]
     text = "\n\n".join(parts).replace("<details>", '<details markdown="1">')
@@ -110,9 +115,10 @@ def lesson_page(path: Path) -> str:
 
 def _picture_code(match: re.Match[str]) -> str:
     """Give the docstring's example, if the reference's entry is for a plot."""
-    if match["name"] not in plot.__all__ or match[0] == "::: aorsf.gbm_perf":
+    entry = pkgutil.resolve_name(match["name"])
+    if not any(entry is getattr(plot, name) for name in plot.__all__):
         return ""
-    docstring = inspect.getdoc(getattr(plot, match["name"])) or ""
+    docstring = inspect.getdoc(entry) or ""
     return "".join(one.source for one in doctest.DocTestParser().get_examples(docstring))
 
 
@@ -158,20 +164,20 @@ def on_config(config: MkDocsConfig) -> None:
 def on_files(files: Files, config: MkDocsConfig) -> Files:
     _results.clear()
     manual = {one.src_uri: one for one in files.documentation_pages()}
+    for path in lessons():
+        files.append(File.generated(config, address(path), content=lesson_page(path)))
+        files.append(File.generated(config, f"vignettes/{path.name}", abs_src_path=str(path)))
     texts = {uri: relinked(one.content_string, ROOT / "docs" / uri) for uri, one in manual.items()}
     for uri, text in run_examples(texts).items():
         manual[uri].content_string = text
     for path in (ROOT / "vignettes" / "README.md", ROOT / "datasets" / "README.md"):
         text = relinked(path.read_text(encoding="utf-8"), path)
         files.append(File.generated(config, address(path), content=text))
-    for path in lessons():
-        files.append(File.generated(config, address(path), content=lesson_page(path)))
-        files.append(File.generated(config, f"vignettes/{path.name}", abs_src_path=str(path)))
     return files
 
 
 def as_html(output: Any, page: Page, config: MkDocsConfig) -> str:
-    data = output.get("data") or {"text/plain": output.get("text", "")}
+    data = output.get("data") or {"text/plain": PROGRESS.sub("", output.get("text", ""))}
     if "image/png" in data:
         picture = base64.b64decode(data["image/png"])
         uri = f"figures/{hashlib.sha256(picture).hexdigest()[:16]}.png"
