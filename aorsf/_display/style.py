@@ -1,6 +1,6 @@
 """The colours, labels and axes that all plots share. matplotlib loads only when they draw."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#00
 BLUE, VERMILION = COLORS[:2]
 GREY = "#666666"
 SEQUENTIAL = "viridis"
+OWN_FIGURE = "aorsf"  # The gid of a figure that we made, and so may resize.
 MARKERS = "os^DvPX*"
 PREDICTIONS = {
     "risk": "Predicted risk",
@@ -30,10 +31,24 @@ PREDICTIONS = {
 }
 
 
+def plain(value: object) -> str:
+    return f"{value:.6g}" if isinstance(value, float | np.floating) else str(value)
+
+
 def text(value: object) -> str:
     """Write a user's name or value so that matplotlib shows it as it is."""
-    shown = f"{value:.6g}" if isinstance(value, float | np.floating) else str(value)
-    return shown.replace("$", r"\$")
+    return plain(value).replace("$", r"\$")
+
+
+def captions_of(result: Any) -> Mapping[str, str]:
+    """Give the variables' labels that a Series or a frame carries."""
+    labels = result.attrs.get("labels")
+    return labels if isinstance(labels, Mapping) else {}
+
+
+def caption(name: Any, captions: Mapping[str, str]) -> Any:
+    """Give a variable's label, or else its name."""
+    return captions.get(str(name), name)
 
 
 def colors(count: int, ordered: bool = False) -> list[Any]:
@@ -62,6 +77,7 @@ def panels(
     n_rows = -(-count // n_columns)
     size = size if count == 1 else (3.1 * n_columns + 1.6, row_height * n_rows + 0.5)
     figure = plt.figure(figsize=size, layout="constrained")
+    figure.set_gid(OWN_FIGURE)
     made: list[Axes] = []
     for position in range(1, count + 1):
         shared = made[0] if made and sharey else None
@@ -72,31 +88,6 @@ def panels(
 
 def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.2)) -> Axes:
     return panels(ax, 1, size)[0]
-
-
-def legend(
-    ax: Axes,
-    entries: Sequence[tuple[Any, object]],
-    title: object = None,
-    outside: bool = False,
-    loc: str = "best",
-) -> None:
-    """Add a legend of (artist, label) pairs; `outside` puts it at the figure's right edge."""
-    owner: Any = ax.figure if outside else ax
-    box = owner.legend(
-        [artist for artist, _ in entries],
-        ["label"] * len(entries),
-        title=None if title is None else text(title),
-        loc="outside right upper" if outside else loc,
-        ncols=-(-len(entries) // 16),
-        fontsize="small",
-        alignment="left",
-        frameon=not outside,
-        edgecolor="none",
-    )
-    # Set afterwards, because matplotlib drops a label that starts with an underscore.
-    for shown, (_, label) in zip(box.get_texts(), entries, strict=True):
-        shown.set_text(text(label))
 
 
 def check_frame(result: Any, columns: Iterable[str], source: str) -> None:
