@@ -229,3 +229,8 @@ def test_the_other_estimators_are_their_functions(name):
 def test_n_jobs_means_what_it_does_in_scikit_learn(n_jobs, expected):
     model, X, y = problem("binary", n_jobs=n_jobs)
     assert model.fit(X, y).forest_.workers.count == expected
+
+
+@pytest.mark.parametrize("kind", ["Classifier", "Regressor", "Survival"])
+def test_boosters_route_gaps_by_default_as_gbm_does(kind):
+    assert getattr(aorsf.sklearn, f"GradientBoosting{kind}")().na_action == "route"

@@ -91,6 +91,14 @@ class Model:
         """
         raise NotImplementedError
 
+    @property
+    def aims_at_quantile(self) -> bool:
+        return False
+
+    def cross_validated_loss(self) -> float:
+        """Give the loss that such a model minimises, on held-out rows."""
+        raise NotImplementedError
+
     def arguments(self) -> dict[str, Any]:
         """Give the settings of the fitting function, as they were derived."""
         raise NotImplementedError
@@ -245,9 +253,9 @@ def require_family(fit: object, family: str, noun: str, hint: str = "") -> None:
 def training_of(model: Model, purpose: str) -> Training:
     if model.training is None:
         raise ValueError(
-            f"{purpose} needs the training data, which this fit does not hold. "
-            "Fit it with attach_data=True, save it with data=True, and combine only forests "
-            "that share their rows."
+            f"{purpose} needs the training data, which this fit does not hold. A fit loses them "
+            "when it is saved with data=False or combined with one of other rows, and an oblique "
+            "forest keeps them only with attach_data=True."
         )
     return model.training
 

@@ -15,6 +15,8 @@ from aorsf._design.formula.syntax import walk
 from aorsf._design.training import Style, Training, prepare, prepare_parsed, revise
 from aorsf._runtime.arguments import public
 
+_NO_SUBSET = "The other rows would help to fill the gaps; pass data[subset] instead."
+
 
 def _holds_text(column: pd.Series) -> bool:
     return bool(pd.api.types.infer_dtype(column, skipna=True) == "string")
@@ -97,7 +99,7 @@ def prepare_for_forest(
     """Code the rows for axis-based forests, whose `na_action` can also be `na_roughfix`."""
     style = Style(is_linear=False, routes_missing=routes_missing)
     if subset is not None and na_action is na_roughfix:
-        raise ValueError("The other rows would help to fill the gaps; pass data[subset] instead.")
+        raise ValueError(_NO_SUBSET)
     if na_action is not na_roughfix:
         return prepare(
             data,
@@ -157,5 +159,7 @@ def revise_rough(training: Training, **changes: Any) -> Training:
     style = changes["style"]._replace(drops_unusable=True)
     changes.update(na_action=ROUTE, style=style)
     routed = revise(training, **changes)
+    if routed.given_subset is not None:
+        raise ValueError(_NO_SUBSET)
     parsed, frame = routed.design.parsed, routed.source.restore(routed.x)
     return _roughly_fixed(frame, parsed, routed.given_weights, routed.given_groups, style)

@@ -87,6 +87,7 @@ class Training:
     n_withheld: int = 0  # Rows that were left out of the fit, and that `source` no longer has.
     withheld_gaps: tuple[str, ...] = ()  # The columns whose missing values ruled those out.
     rough_gaps: Longs | None = None  # The rows and predictors that `na_roughfix` filled.
+    given_subset: np.ndarray | None = None  # A mask over all rows of the source.
 
     @cached_property
     def marks(self) -> np.ndarray:
@@ -98,15 +99,16 @@ class Training:
         if (kept := self.source.kept) is None:
             return self
         left_out = self.source.restore(self.x)[~kept]
-        weights, groups = (
+        weights, groups, subset = (
             given[kept] if isinstance(given, np.ndarray) else given
-            for given in (self.given_weights, self.given_groups)
+            for given in (self.given_weights, self.given_groups, self.given_subset)
         )
         return replace(
             self,
             source=self.source.of_kept_rows(self.index, _reserved(weights, groups)),
             given_weights=weights,
             given_groups=groups,
+            given_subset=subset,
             n_withheld=self.n_withheld + len(left_out),
             withheld_gaps=tuple(map(str, left_out.columns[left_out.isna().any()])),
         )
@@ -165,9 +167,7 @@ def prepare(
     table = Table(data)
     reserved += _reserved(weights, groups)
     parsed = read_formula(_checked_text(formula), table.names, reserved)
-    if subset is not None:
-        weights = read_weights(weights, table) * read_subset(subset, table)
-    return prepare_parsed(table, parsed, weights, groups, na_action, tree_type, style)
+    return prepare_parsed(table, parsed, weights, groups, na_action, tree_type, style, subset)
 
 
 @collector_paused()
@@ -178,6 +178,7 @@ def revise(
     formula: str | None = None,
     weights: Any = KEEP,
     groups: Any = KEEP,
+    subset: Any = KEEP,
     na_action: str = KEEP,
     tree_type: str | None = KEEP,
     style: Style = LINEAR_STYLE,
@@ -189,7 +190,9 @@ def revise(
     if data is None:
         with_captions(table.frame, training.design.captions)
     new_table = None if data is None else table
-    readmits = weights is not KEEP or na_action != training.na_action
+    readmits = weights is not KEEP or subset is not KEEP or na_action != training.na_action
+    if subset is KEEP:
+        subset = _carried_over("subset", training.given_subset, training, new_table)
     if weights is KEEP:
         weights = _carried_over("weights", training.given_weights, training, new_table)
     if groups is KEEP:
@@ -214,14 +217,14 @@ def revise(
             "pass data= as well."
         )
     if data is not None or not training.n_withheld:
-        return prepare_parsed(table, parsed, weights, groups, na_action, tree_type, style)
+        return prepare_parsed(table, parsed, weights, groups, na_action, tree_type, style, subset)
     gaps = set(training.withheld_gaps).intersection(training.design.parsed.all_names)
     if readmits or not gaps <= set(parsed.all_names):
         raise ValueError(
             f"This change could bring back the {training.n_withheld:,} rows that the fit left "
             "out, which a saved or pickled model does not keep; pass data= as well."
         )
-    revised = prepare_parsed(table, parsed, weights, groups, na_action, tree_type, style)
+    revised = prepare_parsed(table, parsed, weights, groups, na_action, tree_type, style, subset)
     return replace(revised, n_withheld=training.n_withheld, withheld_gaps=training.withheld_gaps)
 
 
@@ -247,7 +250,7 @@ def _carried_over(argument: str, given: Any, training: Training, table: Table | 
         if (rows >= 0).all() and table.mostly_repeats(old, rows):
             return given[rows]
     raise ValueError(
-        f"The fit's {argument} were given as an array, and data has other rows than it had. "
+        f"The fit holds its {argument} as an array, and data has other rows than it had. "
         f"Pass {argument}= for the new rows as well."
     )
 
@@ -281,6 +284,7 @@ def prepare_parsed(
     na_action: str,
     tree_type: str | None,
     style: Style,
+    subset: Any = None,
 ) -> Training:
     choice("na_action", na_action, style.na_actions)
     _check_style(formula, style)
@@ -288,7 +292,11 @@ def prepare_parsed(
         raise ValueError("data has no rows.")
     all_weights = read_weights(weights, table)
     states: dict[str, State] = {}
-    vectors, kept, missing = _select_rows(table, formula, all_weights > 0, na_action, style, states)
+    subset = None if subset is None else np.array(read_subset(subset, table), bool)
+    wanted = all_weights > 0 if subset is None else subset & (all_weights > 0)
+    if not wanted.any():
+        raise ValueError("Every row of the subset has a weight of 0.")
+    vectors, kept, missing = _select_rows(table, formula, wanted, na_action, style, states)
     mask = None if kept.all() else kept
     kept_weights = all_weights if mask is None else all_weights[mask]
     coding, outcome = learn_outcome(formula, vectors, states, tree_type)
@@ -337,6 +345,7 @@ def prepare_parsed(
         known_names=names_written(formula.text),
         offset=sum_offsets(formula, vectors, states) if formula.offsets else None,
         given_groups=groups,
+        given_subset=subset,
         subjects=subjects,
         n_imputed=int(altered[kept].sum()) if na_action == "impute_meanmode" else 0,
         n_repeats=count_unlikely_copies(x, outcome) if groups is None else 0,

@@ -15,9 +15,9 @@ from aorsf._design.roughfix import revise_rough
 from aorsf._runtime.arguments import check_names, flag, public
 from aorsf._runtime.job import Job
 from aorsf._scoring.scorer import LOSSES
-from aorsf._validation.tuning import held_out_loss, read_grid, tuning_metric
+from aorsf._validation.tuning import OWN_LOSS, held_out_loss, read_grid, tuning_metric
 
-_INPUTS = ("data", "weights", "groups", "na_action")
+_INPUTS = ("data", "weights", "groups", "subset", "na_action")
 _WORKERS = ("n_thread", "verbose_progress")
 
 
@@ -31,7 +31,11 @@ def tuning_after(fit: Model, training: Training, changed: Collection[str]) -> Tu
     """Keep the record of a search while the same rows still chose the settings."""
     outcomes = {(fit.design.parsed.outcome_text, fit.tree_type)}
     outcomes.add((training.design.parsed.outcome_text, training.outcome.tree_type))
-    is_kept = fit.tuning and len(outcomes) == 1 and {"data", *fit.tuning.table}.isdisjoint(changed)
+    is_kept = (
+        fit.tuning
+        and len(outcomes) == 1
+        and {"data", "subset", *fit.tuning.table}.isdisjoint(changed)
+    )
     return fit.tuning if is_kept else None
 
 
@@ -45,7 +49,7 @@ def update_by_hooks(
 ) -> Any:
     check_names(changes, [*fit.arguments(), *_INPUTS, *_WORKERS], "orsf_update")
     inputs = {name: changes[name] for name in _INPUTS if name in changes}
-    training = training_of(fit, "orsf_update()")
+    training = training_of(fit, "Fitting again")
     if inputs or formula is not None:
         training = revise_rough(training, formula=formula, style=fit.style, **inputs)
     view = replace(fit, workers=fit.workers.overridden(*map(changes.get, _WORKERS)))
@@ -80,8 +84,8 @@ def orsf_update[SomeModel: Model](
     executor : concurrent.futures.Executor, optional
         As in `orsf`.
     **changes
-        The fitting function's settings, and its `data`, `weights`, `groups` and `na_action`. An
-        oblique forest that was untrained stays so, unless ``no_fit=False``.
+        The fitting function's settings, and its `data`, `weights`, `groups`, `subset` and
+        `na_action`. An oblique forest that was untrained stays so, unless ``no_fit=False``.
 
     Returns
     -------
@@ -119,7 +123,7 @@ def tune_by_hooks(fit: Any, grid: Any, metric: str | None, n_tree: Any) -> Any:
             job.advance(1)
     order = np.argsort(list(losses.values()), kind="stable")
     settings = tuple(dict(zip(names, values, strict=True)) for values in losses)
-    scores = np.array(list(losses.values())) * (1 if metric in LOSSES else -1)
+    scores = np.array(list(losses.values())) * (1 if metric in (*LOSSES, OWN_LOSS) else -1)
     table = pd.DataFrame(settings).assign(score=scores).take(order).reset_index(drop=True)
     tuned = orsf_update(fit, **list(tried.values())[order[0]])
     tuned.tuning = Tuning(table, metric, candidates=settings)
@@ -149,7 +153,7 @@ def orsf_tune[SomeModel: Model](
     metric : str, optional
         One of `evaluate`'s, other than of calibration, at the fit's horizons and averaged over
         them. By default ``"integrated_ipa"``, ``"brier"`` or ``"rmse"``, or ``"harrell_c"`` for
-        start-stop rows of repeated subjects.
+        start-stop rows of repeated subjects. A `gbm` of a quantile or the median uses its own loss.
     n_tree : int, optional
         For an oblique forest, each candidate's trees; by default 30% of the fit's, but 50 if it
         has that many.

@@ -22,6 +22,7 @@ from aorsf._explain.summary import orsf_summarize_uni
 from aorsf._runtime.arguments import nearest
 from aorsf._runtime.spellings import attribute_hint
 from aorsf._storage import files
+from aorsf._validation.cross_validation import cross_validate
 from aorsf._validation.evaluation import evaluate
 
 
@@ -30,6 +31,7 @@ class Verbs:
 
     predict = prediction.predict
     evaluate = evaluate
+    cross_validate = cross_validate
     shapley = shapley
     save = files.save
     tree = nodes.tree

@@ -110,7 +110,8 @@ SHARED = [
         "training",
         Training,
         "design x outcome weights index na_action tree_type given_weights source known_names "
-        "offset given_groups subjects n_imputed n_repeats n_withheld withheld_gaps rough_gaps",
+        "offset given_groups subjects n_imputed n_repeats n_withheld withheld_gaps rough_gaps "
+        "given_subset",
     ),
     Record("source", Source, "index labels arrays in_matrix kinds kept altered originals"),
     Record("subjects", Subjects, "codes labels"),

@@ -17,6 +17,8 @@ from aorsf._validation.bench import Bench
 from aorsf._validation.held_out import follows_paths
 from aorsf._validation.reading import cohort_of
 
+OWN_LOSS = "deviance"
+
 
 def read_grid(grid: Any, searchable: tuple[str, ...]) -> list[dict[str, Any]]:
     if isinstance(grid, pd.DataFrame):
@@ -34,6 +36,8 @@ def read_grid(grid: Any, searchable: tuple[str, ...]) -> list[dict[str, Any]]:
 
 
 def tuning_metric(fit: Model, metric: str | None) -> str:
+    if metric is None and fit.aims_at_quantile:  # The usual scores would reward the mean.
+        return OWN_LOSS
     if metric is None:
         metric = "harrell_c" if follows_paths(fit) else fit.kind.scorer.tuning_metric
     if metric in CALIBRATION_METRICS:
@@ -43,6 +47,8 @@ def tuning_metric(fit: Model, metric: str | None) -> str:
 
 
 def held_out_loss(fit: Model, metric: str) -> float:
+    if metric == OWN_LOSS:
+        return fit.cross_validated_loss()
     return Bench.of(replace(fit, workers=fit.workers.quiet), None, metric, None).own_loss().value
 
 

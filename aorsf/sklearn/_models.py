@@ -87,7 +87,6 @@ class _Boosted(Estimator):
     bag_fraction: float = 0.5
     train_fraction: float = 1.0
     cv_folds: int = 0
-    na_action: str = "route"
 
     def _grow(self, data: pd.DataFrame, formula: str, **arguments: Any) -> Model:
         if self._tree_type == "regression":
@@ -233,6 +232,8 @@ class GradientBoostingClassifier(ForClasses, _Boosted):
     True
     """
 
+    na_action: str = "route"
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class GradientBoostingRegressor(ForNumbers, _Boosted):
@@ -249,6 +250,8 @@ class GradientBoostingRegressor(ForNumbers, _Boosted):
     True
     """
 
+    na_action: str = "route"
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class GradientBoostingSurvival(ForSurvival, _Boosted):
@@ -264,3 +267,5 @@ class GradientBoostingSurvival(ForSurvival, _Boosted):
     >>> GradientBoostingSurvival(random_state=1).fit(X, y).score(X, y) > 0.8
     True
     """
+
+    na_action: str = "route"

@@ -192,3 +192,8 @@ HINTS = {
 def test_rs_spelling_gets_the_python_line(call):
     with pytest.raises((TypeError, ValueError, ImportError, AttributeError), match=HINTS[call]):
         eval(call)
+
+
+def test_learned_intervals_take_in_new_extremes():
+    beyond = pd.DataFrame({"bill_length_mm": [1.0, 99.0]})
+    assert coded("cut(bill_length_mm, 4)", beyond)[0].ravel().tolist() == [0, 3]

@@ -143,3 +143,33 @@ def test_a_specification_has_its_settings_and_can_select():
     )
     assert spec.orsf_vs(2).variables_included[0] == ["x0", "x1"]
     assert not spec.trained
+
+
+@pytest.mark.parametrize("model", [aorsf.random_forest, aorsf.rpart])
+def test_a_subset_outlasts_new_weights_and_data(model, tmp_path):
+    data = aorsf.penguins.assign(w=2.0)
+    fit = model(data, "body_mass_g ~ . - w", subset=data.sex == "male", seed=1)
+    assert fit.orsf_update(data=data[::-1], weights="w").n_obs == 168
+    assert fit.orsf_update(weights=None).n_obs == 168
+    assert fit.orsf_update(subset=range(100)).n_obs == 100
+    fit.save(tmp_path / "fit")
+    with pytest.raises(ValueError, match="Pass subset="):
+        aorsf.load(tmp_path / "fit").orsf_update(data=data, weights="w")
+
+
+@pytest.mark.parametrize(("mtry", "expected"), [(None, 1), (2, 2), (0.9, 3)])
+def test_an_update_reads_mtry_as_it_was_given(mtry, expected):
+    fit = aorsf.random_forest(aorsf.penguins, "species ~ .", mtry=mtry, ntree=2)
+    assert fit.orsf_update("~ sex + year + island").mtry == expected
+
+
+def test_tuning_a_quantile_keeps_it_one(tmp_path):
+    rng = np.random.default_rng(1)
+    data = pd.DataFrame(rng.normal(size=(5300, 3)), columns=["a", "b", "y"]).eval("y = y + a")
+    fit = aorsf.gbm(data[:300], "y ~ .", distribution={"name": "quantile", "alpha": 0.95}, seed=1)
+    fit.orsf_tune({"n_trees": [100, 2000]}).save(tmp_path / "fit")
+    tuned = aorsf.load(tmp_path / "fit")
+    below = [
+        (data.y < one.predict(data))[300:].mean() for one in (tuned, fit.orsf_update(n_trees=2000))
+    ]
+    assert tuned.n_trees == 100 and 0.95 > below[0] > below[1]

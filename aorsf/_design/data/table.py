@@ -41,6 +41,8 @@ def read_inputs(data: Any, formula: Any, x: Any, y: Any) -> tuple[pd.DataFrame, 
         if isinstance(data, str) or isinstance(formula, str) or formula is None:
             return data_and_formula(data, formula)
         return join_outcome(data, formula)
+    if isinstance(x, bool) or isinstance(y, bool):
+        raise TypeError("x= and y= take data here. A fit always keeps its rows, in fit.data.")
     if x is None or y is None or data is not None or formula is not None:
         raise TypeError("Give either data and a formula, or both x= and y=.")
     return join_outcome(x, y)

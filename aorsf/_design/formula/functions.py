@@ -260,7 +260,10 @@ def _cut(
     )
     if not state:
         state["knots"] = break_points(_numbers(x), _numbers(breaks)).tolist()
-    codes, names = intervals(_numbers(x), np.array(state["knots"]), _setting(right, True), lowest)
+    values, points = _numbers(x), np.array(state["knots"])
+    if len(_numbers(breaks)) == 1:  # The ends were learned, so new rows may lie beyond them.
+        values = values.clip(*np.nextafter(points[[0, -1]], points[[-1, 0]]))
+    codes, names = intervals(values, points, _setting(right, True), lowest)
     if labels is not None and labels.kind == "logical":
         return Vector(codes + 1, "integer")
     if labels is not None:

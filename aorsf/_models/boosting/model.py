@@ -9,6 +9,7 @@ import pandas as pd
 
 from aorsf._base.folds import some_rows
 from aorsf._base.growing.axis import gain_by_column
+from aorsf._base.growing.growth import count_units
 from aorsf._base.growing.unsplit import warn_if_unsplit
 from aorsf._base.model import Model, training_of, trees_of
 from aorsf._base.predicting.links import LINK_TYPES, Link
@@ -122,6 +123,16 @@ class GradientBoosting(Model, Verbs):
 
     def with_settings(self, changes: dict[str, Any]) -> Self:
         return replace(self, settings=replace(self.settings, **changes))
+
+    @property
+    def aims_at_quantile(self) -> bool:
+        return self.distribution in ("quantile", "laplace")
+
+    def cross_validated_loss(self) -> float:
+        training = training_of(self, "orsf_tune()")
+        folds = {"cv_folds": min(10, count_units(training)), "train_fraction": 1.0}
+        errors = np.asarray(self.fitted_to(training, folds, None).cv_error)
+        return float(errors.min() if self.is_validated else errors[-1])
 
     def usual_grid(self) -> dict[str, list[Any]]:
         rate = self.settings.shrinkage

@@ -70,8 +70,11 @@ def interact_gbm(
     """
     require_family(fit, "gbm", "a model")
     given = list(i_var) if np.ndim(i_var) == 1 else []
-    if not 2 <= len(given) <= 8:
-        raise ValueError(f"i_var must list the names of two to eight predictors, not {i_var!r}.")
+    is_numbered = any(isinstance(one, int) and one not in fit.predictors.index for one in given)
+    if is_numbered or not 2 <= len(given) <= 8:
+        raise ValueError(
+            f"i_var must list the names, not positions, of two to eight predictors, not {i_var!r}."
+        )
     names = [variable.name for variable in find_variables(fit, given, "i_var")]
     model = fit.with_n_trees(fit.n_trees if n_trees is None else n_trees)
     rows, rng = (

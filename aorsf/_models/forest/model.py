@@ -141,7 +141,8 @@ class RandomForest(Forest, Verbs):
         return fit
 
     def arguments(self) -> dict[str, Any]:
-        return vars(self.settings) | {"importance": self.error_rises is not None}
+        settings = {name: one for name, one in vars(self.settings).items() if name != "asked"}
+        return settings | {"importance": self.error_rises is not None}
 
     def fitted_to(
         self, training: Training, changes: dict[str, Any], executor: Executor | None

@@ -29,6 +29,7 @@ from aorsf._runtime.arguments import (
 )
 
 _SHARE_WITHOUT_REPLACEMENT = 0.632
+_SIZES = ("mtry", "nodesize", "sampsize")
 _SLACK = 1e-7  # Scaled weights that should add up to a whole number can pass it by a hair.
 
 
@@ -78,6 +79,8 @@ class ForestSettings:
     mtry_select_prob: Floats | None  # At least `mtry` are positive.
     seed: int | None  # None in a combined forest.
     classwt: Floats | None = None  # Each class's share of the weight.
+    # Each size that was given, as it was given; the others are derived afresh in an update.
+    asked: dict[str, Any] | None = None
 
     def weights_of(self, training: Training) -> Floats:
         if self.classwt is None or not isinstance(training.outcome, Classes):
@@ -111,9 +114,11 @@ class ForestSettings:
         )
 
     def as_given(self, old: Training, new: Training, changed: Collection[str]) -> dict[str, Any]:
-        """Give the arguments of `settle` for other rows. What equals its default follows that."""
+        """Give the arguments of `settle` for other rows."""
         given, usual = dict(vars(self)), settle(old, replace=self.replace, seed=0)
-        given |= {n: None for n in ("mtry", "nodesize", "sampsize") if given[n] == vars(usual)[n]}
+        if (asked := given.pop("asked")) is None:  # Format 1 did not record it.
+            asked = {name: given[name] for name in _SIZES if given[name] != vars(usual)[name]}
+        given |= {name: asked.get(name) for name in _SIZES}
         if self.mtry_select_prob is not None:
             chances = dict(
                 zip((c.name for c in old.design.columns), self.mtry_select_prob, strict=True)
@@ -281,11 +286,15 @@ def settle(
             f"Every tree draws all the rows of {listing(whole)}, so the out-of-bag results leave "
             "those out. Lower their sampsize, or sample with replacement."
         )
+    draws = tuple(values[name] for name in names)
+    asked: dict[str, Any] = {"mtry": mtry and (float(mtry) if mtry < 1 else given["mtry"])}
+    asked |= {"nodesize": given["nodesize"], "sampsize": None if sampsize is None else draws}
     return ForestSettings(
+        asked={name: value for name, value in asked.items() if value is not None},
         ntree=ntree,
         mtry=values["mtry"],
         replace=replace,
-        sampsize=tuple(values[name] for name in names),
+        sampsize=draws,
         strata=codes,
         nodesize=values["nodesize"],
         maxnodes=None if maxnodes is None else whole_number("maxnodes", maxnodes, 1),

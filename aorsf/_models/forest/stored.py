@@ -20,7 +20,7 @@ def records(model: type) -> list[Record]:
             "forest_settings",
             ForestSettings,
             "ntree mtry replace sampsize strata nodesize maxnodes cutoff mtry_select_prob seed "
-            "classwt",
+            "classwt asked",
         ),
         Record("test_rows", CodedRows, "x index outcome weights"),
     ]
