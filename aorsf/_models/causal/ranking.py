@@ -261,7 +261,8 @@ def test_heterogeneity(
     """Test whether the effect varies at all, by Wager's sequential test.
 
     Each fold is ranked by a forest that was fitted to the folds before it. The folds' rank-weighted
-    effects are then independent under a constant effect, so their t statistics add up.
+    effects are then independent under a constant effect, so they and their variances add up.
+    Summing each fold's t statistic instead rejects too often when the scores are skewed.
 
     Parameters
     ----------
@@ -289,16 +290,12 @@ def test_heterogeneity(
     count = min(10, most) if folds is None else whole_number("folds", folds, 2, most)
     choice("target", target, TARGETS)
     fold_of, units = _random_folds(fit, training, count), sampling_units(training)
-    scores, ratios = robust_scores(effects_in(training), out_of_bag(fit)), []
+    scores, area, variance = robust_scores(effects_in(training), out_of_bag(fit)), 0.0, 0.0
     splits = [(fold_of < fold, fold_of == fold) for fold in range(1, count)]
     for (_, own), effects in zip(splits, _predict_unseen(fit, training, splits), strict=True):
         if np.ptp(effects) > 1e-9 * np.abs(effects).max():  # Too few rows grow no split.
-            ranked, nowhere = (
-                Ranked.of(scores[own], effects, training.weights[own], units[own]),
-                np.empty(0),
-            )
-            ratios.append(
-                ranked.gains(target, nowhere)[0] / ranked.halves(target, nowhere).std(ddof=1)
-            )
-    statistic = sum(ratios) / max(len(ratios), 1) ** 0.5
+            ranked = Ranked.of(scores[own], effects, training.weights[own], units[own])
+            area += ranked.gains(target, np.empty(0))[0]
+            variance += ranked.halves(target, np.empty(0)).var(ddof=1)
+    statistic = area / variance**0.5 if variance > 0 else 0.0
     return pd.DataFrame({"statistic": [statistic], "p_value": [2 * ndtr(-abs(statistic))]})
