@@ -35,6 +35,8 @@ lazy from aorsf._models.causal.model import CausalForest
 TARGETS = ("AUTOC", "QINI")
 _N_HALVES, _N_FOLDS = 400, 5
 _OVERLAP = 2.0  # Under a constant effect each pair of rows counts twice: each ranks the other.
+# The folds share the nuisance models, so they are not quite independent. Chosen by simulation.
+_SHARED_NUISANCE = 1.2
 _OWN = "own effects"
 
 
@@ -297,5 +299,5 @@ def test_heterogeneity(
             ranked = Ranked.of(scores[own], effects, training.weights[own], units[own])
             area += ranked.gains(target, np.empty(0))[0]
             variance += ranked.halves(target, np.empty(0)).var(ddof=1)
-    statistic = area / variance**0.5 if variance > 0 else 0.0
+    statistic = area / (_SHARED_NUISANCE * variance) ** 0.5 if variance > 0 else 0.0
     return pd.DataFrame({"statistic": [statistic], "p_value": [2 * ndtr(-abs(statistic))]})
