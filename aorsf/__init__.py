@@ -75,6 +75,8 @@ from aorsf.saving import load
 
 # Declared only: `__getattr__` loads a fresh copy on each use.
 ad_data: pd.DataFrame
+concrete: pd.DataFrame
+pbc_raw: pd.DataFrame
 pbc_orsf: pd.DataFrame
 penguins: pd.DataFrame
 penguins_orsf: pd.DataFrame
@@ -90,6 +92,8 @@ __all__ = [
     "RankedEffect",
     "Shapley",
     "ad_data",
+    "concrete",
+    "pbc_raw",
     "average_treatment_effect",
     "best_linear_projection",
     "causal_forest",

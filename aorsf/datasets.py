@@ -9,7 +9,7 @@ from aorsf._runtime.arguments import nearest
 
 __all__ = ["NAMES", "load"]
 
-NAMES = ("pbc_orsf", "penguins", "penguins_orsf", "ad_data")
+NAMES = ("pbc_orsf", "penguins", "penguins_orsf", "ad_data", "pbc_raw", "concrete")
 
 _ALIASES = {"penguins_orsf": "penguins"}
 _FACTORS = {
@@ -31,6 +31,8 @@ _FACTORS = {
         "Genotype": pd.CategoricalDtype(["E2E2", "E2E3", "E2E4", "E3E3", "E3E4", "E4E4"]),
         "Class": pd.CategoricalDtype(["Impaired", "Control"]),
     },
+    "pbc_raw": {"sex": pd.CategoricalDtype(["m", "f"])},
+    "concrete": {},
 }
 
 
@@ -39,8 +41,8 @@ def load(name: str) -> pd.DataFrame:
 
     Parameters
     ----------
-    name : {"pbc_orsf", "penguins", "penguins_orsf", "ad_data"}
-        The two penguin names are one table.
+    name : {"pbc_orsf", "penguins", "penguins_orsf", "ad_data", "pbc_raw", "concrete"}
+        The two penguin names are one table. Only ``pbc_raw`` has missing values.
 
     Returns
     -------
@@ -77,6 +79,7 @@ def _read(name: str) -> pd.DataFrame:
     )
 
 
-def _numbers(cells: list[str]) -> list[float]:
+def _numbers(cells: list[str | float]) -> list[float]:
     # Python rounds every decimal correctly; a fast parser need not.
-    return list(map(int if "".join(cells).isdigit() else float, cells))
+    is_whole = all(isinstance(cell, str) and cell.isdigit() for cell in cells)  # A gap is NaN.
+    return list(map(int if is_whole else float, cells))

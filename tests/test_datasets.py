@@ -4,7 +4,9 @@ from aorsf.datasets import NAMES, load
 
 
 def test_shapes_and_outcomes():
-    assert [load(name).shape for name in NAMES] == [(276, 20), (333, 8), (333, 8), (333, 131)]
+    shapes = [(276, 20), (333, 8), (333, 8), (333, 131), (418, 20), (1030, 9)]
+    assert [load(name).shape for name in NAMES] == shapes
+    assert load("pbc_raw").dropna().bili.tolist() == load("pbc_orsf").bili.tolist()
     assert load("pbc_orsf").status.sum() == 111
     assert load("ad_data").Class.value_counts(sort=False).to_dict() == {
         "Impaired": 91,
@@ -13,7 +15,7 @@ def test_shapes_and_outcomes():
     assert load("penguins").equals(load("penguins_orsf"))
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NAMES[:4])
 def test_columns_are_complete_numbers_or_factors(name):
     frame = load(name)
     assert frame.notna().all(axis=None)

@@ -27,7 +27,7 @@ def warnings_of(tmp_path, monkeypatch):
         notebook = nbclient.execute(nbformat.read(path, 4), cwd=tmp_path, timeout=300)
         outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
         stderr = "".join(output.text for output in outputs if output.get("name") == "stderr")
-        return [line for line in stderr.splitlines() if not line.startswith("aorsf: compiling")]
+        return stderr.splitlines()
 
     return run
 
