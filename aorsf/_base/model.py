@@ -253,9 +253,9 @@ def require_family(fit: object, family: str, noun: str, hint: str = "") -> None:
 def training_of(model: Model, purpose: str) -> Training:
     if model.training is None:
         raise ValueError(
-            f"{purpose} needs the training data, which this fit does not hold. A fit loses them "
-            "when it is saved with data=False or combined with one of other rows, and an oblique "
-            "forest keeps them only with attach_data=True."
+            f"{purpose} needs the training data, which this fit does not hold. "
+            "To keep them, save it with data=True, combine only forests that share their rows, "
+            "and in orsf() leave attach_data=True."
         )
     return model.training
 
