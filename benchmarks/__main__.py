@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import statistics
 import sys
 from collections.abc import Iterator
 
@@ -15,6 +16,7 @@ from benchmarks import (
     iterative,
     limits,
     oblique,
+    real_data,
     study_designs,
     validation,
 )
@@ -23,6 +25,7 @@ from benchmarks.limits import Check
 
 ROWS = [
     *oblique.ROWS,
+    *real_data.ROWS,
     *explain.ROWS,
     *forests.ROWS,
     *boosting.ROWS,
@@ -82,15 +85,31 @@ def show(lines: list[Line], markdown: bool) -> None:
     print(tabulate(lines, "keys", style, disable_numparse=True), end="\n\n", flush=True)
 
 
+def geometric_means(groups: dict[str, list[Line]]) -> Iterator[Line]:
+    for group, lines in groups.items():
+        for threads in sorted({line["threads"] for line in lines if group and "ratio" in line}):
+            ratios = [float(line["ratio"]) for line in lines if line["threads"] == threads]
+            yield {
+                "group": group,
+                "threads": threads,
+                "geometric mean": f"{statistics.geometric_mean(ratios):.2f}",
+                "range": f"{min(ratios):.2f} to {max(ratios):.2f}",
+            }
+
+
 def show_comparisons(rows: list[Row], options: argparse.Namespace) -> None:
     lines: list[Line] = []
+    groups: dict[str, list[Line]] = {}
     missing: set[str] = set()
     for row in rows:
         wanted = [] if options.no_peers else row.peers
         missing |= {peer.call.label for peer in wanted if not peer.call.installed()}
         present = [peer for peer in wanted if peer.call.label not in missing]
-        lines += compare(row._replace(peers=present), options.threads)
+        compared = list(compare(row._replace(peers=present), options.threads))
+        lines += compared
+        groups.setdefault(row.group, []).extend(compared)
     show(lines, options.markdown)
+    show(list(geometric_means(groups)), options.markdown)
     if missing:
         print(f"Not installed: {', '.join(sorted(missing))}. See benchmarks/README.md.\n")
 

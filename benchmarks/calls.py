@@ -109,6 +109,8 @@ class Row(NamedTuple):
     score_name: str
     ours: PythonCall
     peers: list[Peer]
+    group: str = ""
+    """The rows of a group are also summarised, by the geometric mean of their ratios."""
 
 
 class Check(NamedTuple):

@@ -2,40 +2,38 @@
 
 import ctypes
 import functools
-import sys
+import inspect
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, get_type_hints
 
 from numba import types
 from numba.core.ccallback import CFunc
-from numba.core.compiler import Compiler
-from numba.extending import register_jitable
+from numba.extending import lower_builtin, type_callable
 
 from aorsf._core.jit.cache import KernelCache
+from aorsf._core.jit.compiler import OPTIONS, KernelCompiler, compile_helper
 from aorsf._core.jit.structs import STEP_PROTOTYPE, Struct
-
-# Kernels allocate nothing, so they need no reference counts.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_rewrites": True}
 
 
 def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Make a function callable from kernels, at no cost for the call."""
-    register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+    def typer(context: Any) -> Callable[..., Any]:
+        def signature_for(*arguments: Any) -> Any:
+            return compile_helper(function, arguments).signature
+
+        signature_for.pysig = inspect.signature(function)  # type: ignore[attr-defined]
+        return signature_for
+
+    def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        helper = compile_helper(function, signature.args)
+        context.add_linking_libs([helper.library])
+        return context.call_internal(builder, helper.fndesc, signature, args)
+
+    type_callable(function)(typer)
+    lower_builtin(function, types.VarArg(types.Any))(call)
     return function
-
-
-@functools.cache
-def _announce_compilation() -> None:
-    # A notebook shows stderr in red, as it does an error; a script's stdout may be data.
-    stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr
-    print("aorsf: compiling for this machine, once; this takes a few seconds.", file=stream)
-
-
-class _AnnouncingCompiler(Compiler):
-    def define_pipelines(self) -> Any:
-        _announce_compilation()
-        return super().define_pipelines()
 
 
 class Kernel:
@@ -52,7 +50,7 @@ class Kernel:
         returns = types.float64 if hints.pop("return") is float else types.none
         [struct] = hints.values()
         signature = (struct.numba_type,), returns
-        compiled: Any = CFunc(self._function, signature, {}, dict(_OPTIONS), _AnnouncingCompiler)
+        compiled: Any = CFunc(self._function, signature, {}, dict(OPTIONS), KernelCompiler)
         compiled._cache = KernelCache(self._function)
         # Ctrl-C is raised on the main thread, where LLVM's callbacks to Python would swallow it.
         with ThreadPoolExecutor(1) as elsewhere:
