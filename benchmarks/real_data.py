@@ -73,7 +73,9 @@ def axis_row(name: str) -> Row:
 
     peer = Peer(PythonCall("rftvc", theirs, lambda score, _: score), 3)
     call = PythonCall("aorsf", ours, lambda error, _: 1 - error)
-    return Row(f"axis survival {name}", partial(survset, name), "OOB C", call, [peer], "axis survival")
+    return Row(
+        f"axis survival {name}", partial(survset, name), "OOB C", call, [peer], "axis survival"
+    )
 
 
 ROWS: list[Row] = []

@@ -1,6 +1,6 @@
 """A stable sort for the few places that need one."""
 
-from aorsf._core.jit import Floats, Ints, inlined
+from aorsf._core.jit import Floats, Ints, inlined, pick
 
 
 @inlined
@@ -14,7 +14,7 @@ def sort_by(values: Floats, items: Ints, n_items: int, spare: Ints) -> None:
             for place in range(start, stop):
                 first, second = items[left], items[min(right, stop - 1)]
                 takes_left = (right == stop) | ((left < middle) & (values[first] <= values[second]))
-                spare[place] = first if takes_left else second
+                spare[place] = pick(takes_left, first, second)
                 left, right = left + takes_left, right + 1 - takes_left
         for place in range(n_items):
             items[place] = spare[place]

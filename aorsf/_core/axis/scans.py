@@ -7,9 +7,9 @@ from aorsf._core.jit import (
     LANES,
     Lanes,
     bits,
+    first_lanes,
     inlined,
     kernel,
-    lane_numbers,
     largest,
     load,
     lowest_bit,
@@ -141,9 +141,7 @@ def best_gain(scan: Scan, leaf_min_rows: int) -> float:
     most_left, best = scan.left_rows[scan.count - 1] - leaf_min_rows, splat(-math.inf)
     for k in range(0, scan.count, LANES):
         left_rows = load(scan.left_rows, k)
-        distinct = (load(scan.value, k) < load(scan.value, k + 1)) & (
-            lane_numbers() < scan.count - k
-        )
+        distinct = (load(scan.value, k) < load(scan.value, k + 1)) & (first_lanes(scan.count - k))
         valid = distinct & (left_rows >= leaf_min_rows) & (left_rows <= most_left)
         gain = where(valid, load(scan.gain, k), -math.inf)
         store(scan.gain, k, gain)

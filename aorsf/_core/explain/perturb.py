@@ -13,9 +13,9 @@ from aorsf._core.jit import (
     bits,
     chosen_first,
     count_bits,
+    first_bits,
     inlined,
     kernel,
-    lane_numbers,
     load,
     load_indices,
     low_bits,
@@ -185,7 +185,7 @@ def _copy_changers(trial: Trial, tree: int, column: int) -> None:
         cut, length = trees.cut[trees.first_node[tree] + number], trial.run_length[number]
         for i in range(0, length, LANES):
             changing = _changes_side(trial, number, cut, column, trial.use_coef[use], i)
-            changing &= bits(lane_numbers() < length - i)
+            changing &= first_bits(length - i)
             count = _list_changers(trial, column, trial.run_start[number] + i, changing, count)
         use = trial.next_use[use]
     for k in range(count):

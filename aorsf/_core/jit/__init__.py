@@ -6,28 +6,36 @@ bare buffers, and spell out their vectors. Explicit vectors also fix the order o
 which keeps results identical on any number of threads.
 """
 
-from aorsf._core.jit.bitsets import has_bit, low_bits, vector_start, without_lowest_bit
+from aorsf._core.jit.access import load, store, take, take_columns, take_rows
+from aorsf._core.jit.bitsets import (
+    count_bits,
+    first_bits,
+    has_bit,
+    low_bits,
+    lowest_bit,
+    pick,
+    vector_start,
+    without_lowest_bit,
+)
 from aorsf._core.jit.buffers import Bytes, Floats, Ints, Longs, Shorts, Table, add_pair, rest
-from aorsf._core.jit.indices import chosen_first, load_indices, store_indices
+from aorsf._core.jit.indices import chosen_first, indices_from, load_indices, store_indices
 from aorsf._core.jit.kernels import Kernel, inlined, kernel
 from aorsf._core.jit.lanes import (
-    LANES,
     Lanes,
+    absolute,
     bits,
-    count_bits,
+    first_lanes,
+    fold_halves,
+    fold_neighbours,
+    fold_pairs,
     lane_numbers,
     lane_sum,
     largest,
-    load,
-    lowest_bit,
     mask_of,
     multiply_add,
-    pair_totals,
     smallest,
     splat,
-    store,
-    take_columns,
-    take_rows,
     where,
 )
+from aorsf._core.jit.registers import LANES
 from aorsf._core.jit.structs import Step, Struct, run

@@ -1,6 +1,5 @@
 """Vectors of eight float64 lanes, with arithmetic, comparisons and masks.
 
-LLVM maps them to whatever registers the processor has; the arithmetic stays the same.
 A number mixed with a vector fills every lane.
 """
 
@@ -11,50 +10,28 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic, lower_builtin, type_callable
 
-from aorsf._core.jit.buffers import WORD, address_of, cell_terms, index_terms, tag_access
+from aorsf._core.jit.buffers import WORD
+from aorsf._core.jit.registers import (
+    FIRST_LANES,
+    INDEX,
+    LANES,
+    NUMBERS,
+    WIDTH,
+    filled,
+    joined,
+    lanes,
+    lanewise,
+    mask,
+    operands,
+    registers_of,
+    shuffled,
+)
 
-LANES = 8
 type Lanes = Any
 
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
-_MASK = ir.VectorType(ir.IntType(1), LANES)
-_LANE = ir.IntType(32)
-
-
-class _LanesType(types.Type):
-    """Eight numbers."""
-
-
-class _MaskType(types.Type):
-    """Eight truth values."""
-
-
-_lanes, _mask = _LanesType("Lanes"), _MaskType("Mask")
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
-register_model(_MaskType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _MASK))
-
-
-def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(_LANE, LANES)(order))
-
-
-def _as_vectors(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
-    vectors = []
-    for value, kind in zip(args, signature.args, strict=True):
-        if not isinstance(kind, _LanesType | _MaskType):
-            number = context.cast(builder, value, kind, types.float64)
-            first = builder.insert_element(_VECTOR(ir.Undefined), number, _LANE(0))
-            value = _shuffle(builder, first, [0] * LANES)
-        vectors.append(value)
-    return vectors
-
-
-def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda context, builder, signature, args: emit(
-        builder, *_as_vectors(context, builder, signature, args)
-    )
+_WORDS = ir.VectorType(WORD, WIDTH)
 
 
 def _define_operator(
@@ -63,7 +40,7 @@ def _define_operator(
     type_callable(symbol)(lambda context: lambda a, b: result if operand in (a, b) else None)
     kind = type(operand)
     for pair in ((kind, kind), (kind, types.Number), (types.Number, kind)):
-        lower_builtin(symbol, *pair)(_lanewise(emit))
+        lower_builtin(symbol, *pair)(lanewise(emit))
 
 
 def _comparison(relation: str) -> Callable[..., Any]:
@@ -73,7 +50,7 @@ def _comparison(relation: str) -> Callable[..., Any]:
 for _name, _emit in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     for _prefix in ("", "i"):
         _symbol = getattr(operator, _prefix + _name)
-        _define_operator(_symbol, _lanes, _lanes, getattr(ir.IRBuilder, _emit))
+        _define_operator(_symbol, lanes, lanes, getattr(ir.IRBuilder, _emit))
 for _name, _relation in {
     "lt": "<",
     "le": "<=",
@@ -82,50 +59,76 @@ for _name, _relation in {
     "eq": "==",
     "ne": "!=",
 }.items():
-    _define_operator(getattr(operator, _name), _lanes, _mask, _comparison(_relation))
-_define_operator(operator.and_, _mask, _mask, ir.IRBuilder.and_)
-_define_operator(operator.or_, _mask, _mask, ir.IRBuilder.or_)
+    _define_operator(getattr(operator, _name), lanes, mask, _comparison(_relation))
+_define_operator(operator.and_, mask, mask, ir.IRBuilder.and_)
+_define_operator(operator.or_, mask, mask, ir.IRBuilder.or_)
+
+
+def _by_lane(kind: Any, value_of: Callable[[int], float]) -> list[Any]:
+    return [kind([value_of(first + lane) for lane in range(WIDTH)]) for first in FIRST_LANES]
+
+
+def _builtin(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, *registers: Any) -> Any:
+        kind = ir.FunctionType(NUMBERS, [NUMBERS] * len(registers))
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f64")
+        return builder.call(function, registers)
+
+    return lanewise(emit)
 
 
 @intrinsic
 def splat(typing: Any, number: Any) -> Any:
     """Fill every lane with `number`."""
-    return _lanes(number), _lanewise(lambda builder, vector: vector)
+    return lanes(number), lanewise(lambda builder, register: register)
 
 
 @intrinsic
 def lane_numbers(typing: Any) -> Any:
     """Give 0, 1, ... 7."""
-    return _lanes(), _lanewise(lambda builder: _VECTOR([float(i) for i in range(LANES)]))
+    return lanes(), lambda context, builder, *_: joined(builder, _by_lane(NUMBERS, float))
 
 
 @intrinsic
-def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+def first_lanes(typing: Any, count: Any) -> Any:
+    """Mark the lanes whose number is under `count`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        limit = filled(builder, args[0])
+        return joined(builder, [builder.icmp_signed("<", k, limit) for k in _by_lane(_WORDS, int)])
+
+    return mask(types.int64), emit
+
+
+@intrinsic
+def where(typing: Any, chooses: Any, chosen: Any, otherwise: Any) -> Any:
     """Pick lane by lane."""
-    return _lanes(mask, chosen, otherwise), _lanewise(ir.IRBuilder.select)
+    return lanes(chooses, chosen, otherwise), lanewise(ir.IRBuilder.select)
 
 
 @intrinsic
-def bits(typing: Any, mask: Any) -> Any:
+def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """Give `a * b + c`, in one instruction where the processor has it."""
+    return lanes(a, b, c), _builtin("fmuladd")
+
+
+@intrinsic
+def absolute(typing: Any, values: Any) -> Any:
+    return lanes(values), _builtin("fabs")
+
+
+@intrinsic
+def bits(typing: Any, marked: Any) -> Any:
     """Pack a mask into an integer, with lane 0 in the lowest bit."""
 
-    def emit(builder: Any, packed: Any) -> Any:
-        return builder.zext(builder.bitcast(packed, ir.IntType(LANES)), WORD)
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        packed = WORD(0)
+        for first, register in zip(FIRST_LANES, registers_of(builder, args[0]), strict=True):
+            some = builder.zext(builder.bitcast(register, ir.IntType(WIDTH)), WORD)
+            packed = builder.or_(packed, builder.shl(some, WORD(first)))
+        return packed
 
-    return types.int64(mask), _lanewise(emit)
-
-
-@intrinsic
-def lowest_bit(typing: Any, packed: Any) -> Any:
-    """Give the place of the lowest bit that is set; there has to be one."""
-    return types.int64(types.int64), lambda context, builder, signature, args: builder.cttz(
-        args[0], cgutils.true_bit
-    )
-
-
-@intrinsic
-def count_bits(typing: Any, packed: Any) -> Any:
-    return types.int64(types.int64), lambda context, builder, signature, args: builder.ctpop(*args)
+    return types.int64(marked), emit
 
 
 @intrinsic
@@ -133,31 +136,26 @@ def mask_of(typing: Any, packed: Any) -> Any:
     """Unpack an integer's lowest eight bits."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.bitcast(builder.trunc(args[0], ir.IntType(LANES)), _MASK)
+        given, own = filled(builder, args[0]), _by_lane(_WORDS, lambda lane: 1 << lane)
+        return joined(builder, [builder.icmp_signed("==", builder.and_(given, b), b) for b in own])
 
-    return _mask(types.int64), emit
-
-
-@intrinsic
-def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
-    """Give `a * b + c`, in one instruction where the processor has it."""
-
-    def emit(builder: Any, *vectors: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
-        name = f"llvm.fmuladd.v{LANES}f64"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), vectors)
-
-    return _lanes(a, b, c), _lanewise(emit)
+    return mask(types.int64), emit
 
 
 def _reduction(combine: Callable[..., Any]) -> Any:
-    def emit(builder: Any, vector: Any) -> Any:
-        for distance in (4, 2, 1):
-            partner = _shuffle(builder, vector, [lane ^ distance for lane in range(LANES)])
-            vector = combine(builder, vector, partner)
-        return builder.extract_element(vector, _LANE(0))
+    """Halve the lanes again and again, so that the order is the same in any registers."""
 
-    return intrinsic(lambda typing, vector: (types.float64(vector), _lanewise(emit)))
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        left = registers_of(builder, args[0])
+        while half := len(left) // 2:
+            left = [combine(builder, *pair) for pair in zip(left[:half], left[half:], strict=True)]
+        [last], half = left, WIDTH
+        while half := half // 2:
+            partner = shuffled(builder, last, last, [lane ^ half for lane in range(WIDTH)])
+            last = combine(builder, last, partner)
+        return builder.extract_element(last, INDEX(0))
+
+    return intrinsic(lambda typing, values: (types.float64(values), emit))
 
 
 smallest = _reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
@@ -165,64 +163,26 @@ lane_sum = _reduction(ir.IRBuilder.fadd)
 largest = _reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 
 
-@intrinsic
-def pair_totals(typing: Any, first: Any, second: Any) -> Any:
-    """Add neighbouring lanes: the four sums of `first`, and then those of `second`."""
+def _fold(distance: int) -> Any:
+    """Add lanes that are `distance` apart: `first`'s into the lower one, `second`'s the upper."""
 
-    def emit(builder: Any, *vectors: Any) -> Any:
-        orders = (ir.VectorType(_LANE, LANES)([*range(odd, 2 * LANES, 2)]) for odd in (0, 1))
-        return builder.fadd(*(builder.shuffle_vector(*vectors, order) for order in orders))
+    def gather(builder: Any, vectors: list[list[Any]], start: int, side: int) -> Any:
+        wanted = [(lane & ~distance) + side for lane in range(start, start + WIDTH)]
+        order = [
+            source % WIDTH + WIDTH * bool(lane & distance)
+            for lane, source in enumerate(wanted, start)
+        ]
+        return shuffled(builder, *(vector[wanted[0] // WIDTH] for vector in vectors), order)
 
-    return _lanes(_lanes, _lanes), _lanewise(emit)
-
-
-def vector_access(kind: Any, vector: Any, stored: Any) -> tuple[Any, Any]:
-    """Make the functions that read and write eight neighbours, from an index on."""
-    align = stored.bitwidth // 8
-
-    def address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        terms = index_terms(context, builder, signature, args)
-        pointer = address_of(context, builder, args[0], terms, span=LANES)
-        return builder.bitcast(pointer, vector.as_pointer())
-
-    def read(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = address(context, builder, signature, args)
-        return tag_access(builder, builder.load(pointer, align=align), stored)
-
-    def write(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = address(context, builder, signature, args)
-        tag_access(builder, builder.store(args[2], pointer, align=align), stored)
-        return context.get_dummy_value()
-
-    return (
-        intrinsic(lambda typing, buffer, index: (kind(buffer, index), read)),
-        intrinsic(lambda typing, buffer, index, value: (types.none(buffer, index, kind), write)),
-    )
-
-
-load, store = vector_access(_lanes, _VECTOR, types.float64)
-
-
-def _take(lists_rows: bool) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        table, listed, fixed = args
-        vector = _VECTOR(ir.Undefined)
-        for lane in range(LANES):
-            index = builder.load(address_of(context, builder, listed, [WORD(lane)]))
-            tag_access(builder, index, types.int32)
-            index = builder.zext(index, WORD)
-            cell = (index, fixed) if lists_rows else (fixed, index)
-            terms = cell_terms(builder, signature.args[0], table, *cell)
-            value = builder.load(address_of(context, builder, table, terms))
-            tag_access(builder, value, types.float64)
-            vector = builder.insert_element(vector, value, _LANE(lane))
-        return vector
+        vectors = operands(context, builder, signature, args)
+        sums = [
+            builder.fadd(*(gather(builder, vectors, start, side) for side in (0, distance)))
+            for start in FIRST_LANES
+        ]
+        return joined(builder, sums)
 
-    return intrinsic(
-        lambda typing, table, listed, fixed: (_lanes(table, listed, types.int64), emit)
-    )
+    return intrinsic(lambda typing, first, second: (lanes(lanes, lanes), emit))
 
 
-# take_rows(x, rows, column) is x[rows[:8], column];
-# take_columns(x, columns, row) is x[row, columns[:8]].
-take_rows, take_columns = _take(lists_rows=True), _take(lists_rows=False)
+fold_halves, fold_pairs, fold_neighbours = _fold(LANES // 2), _fold(2), _fold(1)

@@ -11,9 +11,9 @@ from aorsf._core.jit import (
     Floats,
     Lanes,
     bits,
+    first_lanes,
     inlined,
     kernel,
-    lane_numbers,
     lane_sum,
     largest,
     load,
@@ -110,7 +110,7 @@ def _try_four_steps(node: ObliqueNode, rows: Floats, signs: Lanes, best: Lanes) 
 def _strongest(gains: Floats, count: int) -> int:
     top, most = 0, -math.inf
     for at in range(0, count, LANES):
-        some = where(lane_numbers() < count - at, load(gains, at), -math.inf)
+        some = where(first_lanes(count - at), load(gains, at), -math.inf)
         best = largest(some)
         top, most = (at + lowest_bit(bits(some == best)), best) if best > most else (top, most)
     return top
@@ -148,7 +148,7 @@ def _list_gains(node: ObliqueNode) -> float:
     model, work, summed = node.model, node.adaptive, splat(0.0)
     for at in range(0, model.n_columns, LANES):
         gradient, information = load(work.gradient, at), load(work.information, at)
-        is_term = lane_numbers() < model.n_columns - at
+        is_term = first_lanes(model.n_columns - at)
         is_new = is_term & (information > _COLLINEAR * load(model.diagonal, at))
         store(work.gains, at, where(is_new, gradient * gradient / information, 0.0))
         summed += load(work.gains, at)
@@ -159,7 +159,7 @@ def _list_gains(node: ObliqueNode) -> float:
 def _dot(first: Floats, second: Floats, count: int) -> float:
     summed = splat(0.0)
     for at in range(0, count, LANES):
-        summed += where(lane_numbers() < count - at, load(first, at) * load(second, at), 0.0)
+        summed += where(first_lanes(count - at), load(first, at) * load(second, at), 0.0)
     return lane_sum(summed)
 
 

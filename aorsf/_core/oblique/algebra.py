@@ -4,13 +4,16 @@ from aorsf._core.jit import (
     LANES,
     Floats,
     Lanes,
+    first_lanes,
+    fold_halves,
+    fold_neighbours,
+    fold_pairs,
     inlined,
     kernel,
     lane_numbers,
     lane_sum,
     load,
     multiply_add,
-    pair_totals,
     rest,
     run,
     splat,
@@ -24,6 +27,9 @@ from aorsf._core.tree.state import rows_of
 
 # A column is collinear when earlier ones leave less than this share of its information.
 _COLLINEAR = 1e-10
+# A small regression fills half a panel. Loops that are told so as a constant compile to half
+# the work, on a processor whose registers are that narrow.
+_HALF = LANES // 2
 
 
 @inlined
@@ -32,8 +38,26 @@ def count_terms(node: ObliqueNode) -> int:
 
 
 @inlined
+def _count_plain(model: Regression) -> int:
+    return model.n_columns - model.n_recoded
+
+
+@inlined
 def count_panels(n_terms: int) -> int:
     return (n_terms + LANES - 1) >> 3
+
+
+@inlined
+def _gather_panel(node: ObliqueNode, panel: int, width: int) -> None:
+    model, x, rows, first = node.model, node.sample.x, rows_of(node), panel * LANES
+    columns, is_plain = rest(model.columns, first), first_lanes(_count_plain(model) - first)
+    origin = take_columns(x, columns, node.witness[0])
+    padding = where(first_lanes(count_terms(node) - first), 1.0, 0.0)
+    for i in range(node.n_rows):
+        values = take_columns(x, columns, rows[i]) - origin
+        store(
+            model.block, (panel, i * LANES), where(first_lanes(width) & is_plain, values, padding)
+        )
 
 
 @inlined
@@ -43,15 +67,12 @@ def gather_block(node: ObliqueNode) -> None:
     Values are measured from one of the node's own rows, so neither a column's offset nor an
     outlier elsewhere in the data costs any digits.
     """
-    model, x, rows = node.model, node.sample.x, rows_of(node)
     for panel in range(count_panels(count_terms(node))):
-        columns, term = rest(model.columns, panel * LANES), lane_numbers() + panel * LANES
-        origin = take_columns(x, columns, node.witness[0])
-        padding = where(term < count_terms(node), 1.0, 0.0)
-        for i in range(node.n_rows):
-            values = take_columns(x, columns, rows[i]) - origin
-            store(model.block, (panel, i * LANES), where(term < model.n_columns, values, padding))
-    if model.n_recoded > 0:
+        if _count_plain(node.model) - panel * LANES <= _HALF:
+            _gather_panel(node, panel, _HALF)
+        else:
+            _gather_panel(node, panel, LANES)
+    if node.model.n_recoded > 0:
         run(node.recipe.fill_terms, node)
 
 
@@ -69,7 +90,7 @@ def measure_noise(node: ObliqueNode) -> None:
     """
     model, pulls, stiffness, squares = node.model, splat(0.0), splat(0.0), splat(0.0)
     for i in range(0, node.n_rows, LANES):
-        is_row = lane_numbers() < node.n_rows - i
+        is_row = first_lanes(node.n_rows - i)
         store(model.stiffness, i, where(is_row, load(model.curvature, i), 0.0))
         store(model.pull, i, where(is_row, load(model.residual, i), 0.0))
         pulls, stiffness = pulls + load(model.pull, i), stiffness + load(model.stiffness, i)
@@ -80,25 +101,55 @@ def measure_noise(node: ObliqueNode) -> None:
         store(model.pull, i, pull)
         # A martingale's variance is that of its jumps, whenever its row entered.
         jump = load(node.y, i) if node.oblique.has_risk_sets else pull
-        squares += where(lane_numbers() < node.n_rows - i, jump * jump, 0.0)
+        squares += where(first_lanes(node.n_rows - i), jump * jump, 0.0)
     model.noise = lane_sum(squares) / model.total_stiffness
 
 
 @inlined
-def _fill_tile(model: Regression, first: int, across: int) -> None:
-    """Sum a 4 x 8 tile of X' diag(curvature) X, and X' residual, in AVX2's 16 registers."""
+def _only(width: int, values: Lanes) -> Lanes:
+    """Drop the later lanes. Adding -0.0 changes nothing, so the compiler leaves that out too."""
+    return where(first_lanes(width), values, -0.0)
+
+
+@inlined
+def _fill_tile(model: Regression, first: int, across: int, height: int, width: int) -> None:
+    """Sum X' diag(curvature) X for 4 or 6 terms by a panel's, and X' residual, in 16 registers.
+
+    The first four terms get only the first `width` of the panel's.
+    """
     left, right = term_values(model, first), rest(model.block, (across, 0))
-    s0 = s1 = s2 = s3 = gradient = splat(0.0)
+    s0 = s1 = s2 = s3 = s4 = s5 = gradient = splat(0.0)
     for i in range(model.n_block_rows):
         row, values = rest(left, i * LANES), load(right, i * LANES)
         gradient = multiply_add(model.residual[i], values, gradient)
         values *= model.curvature[i]
         s0, s1 = multiply_add(row[0], values, s0), multiply_add(row[1], values, s1)
         s2, s3 = multiply_add(row[2], values, s2), multiply_add(row[3], values, s3)
-    store(model.gradient, across * LANES, gradient)
-    tile = (s0, s1, s2, s3)
-    for j in range(4):
-        store(model.matrix, (first + j, across * LANES), tile[j])
+        if height > _HALF:
+            s4, s5 = multiply_add(row[4], values, s4), multiply_add(row[5], values, s5)
+    at = across * LANES
+    store(model.gradient, at, _only(max(height, width), gradient))
+    store(model.matrix, (first, at), _only(width, s0))
+    store(model.matrix, (first + 1, at), _only(width, s1))
+    store(model.matrix, (first + 2, at), _only(width, s2))
+    store(model.matrix, (first + 3, at), _only(width, s3))
+    if height > _HALF:
+        store(model.matrix, (first + 4, at), s4)
+        store(model.matrix, (first + 5, at), s5)
+
+
+@inlined
+def _fill_lower_triangle(model: Regression, n_terms: int) -> None:
+    for panel in range(count_panels(n_terms)):
+        first = panel * LANES
+        is_one_tile = _HALF < n_terms - first <= 6
+        if is_one_tile:
+            _fill_tile(model, first, panel, 6, _HALF)
+        else:
+            _fill_tile(model, first, panel, _HALF, _HALF)
+        for some in range(first, min(first + LANES, n_terms), _HALF):
+            for across in range(panel + (some > first and not is_one_tile)):
+                _fill_tile(model, some, across, _HALF, LANES)
 
 
 @inlined
@@ -106,15 +157,13 @@ def form_information(node: ObliqueNode) -> None:
     """Fill `matrix` with the information and, in the row below it, the gradient."""
     model, n_terms = node.model, count_terms(node)
     run(node.recipe.append_means, node)
-    for first in range(0, n_terms, 4):
-        for across in range(count_panels(first + 1)):
-            _fill_tile(model, first, across)
+    _fill_lower_triangle(model, n_terms)
     for j in range(model.n_columns - model.n_recoded, model.n_columns):
         model.matrix[j, j] += model.penalty[j]
         model.gradient[j] -= model.penalty[j] * model.coef[j]
     for j in range(n_terms):
         model.diagonal[j] = model.matrix[j, j]
-        for earlier in range(vector_start(j)):
+        for earlier in range(j & -_HALF):
             model.matrix[earlier, j] = model.matrix[j, earlier]
     for at in range(0, n_terms, LANES):
         store(model.matrix, (n_terms, at), load(model.gradient, at))
@@ -159,26 +208,36 @@ def clear_coefficients(node: ObliqueNode) -> None:
 
 
 @inlined
-def _four_products(rows: Floats, coef: Lanes) -> Lanes:
-    """Give two partial sums for each of four rows."""
-    first = pair_totals(load(rows, 0) * coef, load(rows, LANES) * coef)
-    second = pair_totals(load(rows, 2 * LANES) * coef, load(rows, 3 * LANES) * coef)
-    return pair_totals(first, second)
+def _fold_two_rows(rows: Floats, row: int, coef: Lanes, width: int) -> Lanes:
+    """Give four partial sums of one row's products, and four of the fourth row's after it."""
+    first, second = load(rows, row * LANES) * coef, load(rows, (row + _HALF) * LANES) * coef
+    return fold_halves(_only(width, first), _only(width, second))
+
+
+@inlined
+def _add_panel(
+    node: ObliqueNode, panel: int, coef: Lanes, width: int, constant: float, out: Floats
+) -> None:
+    """The first panel adds to the constant, and the others to what is in `out`."""
+    for i in range(0, node.n_rows, LANES):
+        rows = rest(node.model.block, (panel, i * LANES))
+        even = fold_pairs(
+            _fold_two_rows(rows, 0, coef, width), _fold_two_rows(rows, 2, coef, width)
+        )
+        odd = fold_pairs(_fold_two_rows(rows, 1, coef, width), _fold_two_rows(rows, 3, coef, width))
+        store(out, i, fold_neighbours(even, odd) + (load(out, i) if panel else splat(constant)))
 
 
 @inlined
 def combine_block(node: ObliqueNode, n_terms: int, constant: float, out: Floats) -> None:
     """Set `out[i]` to a constant plus row i's first `n_terms` terms times their coefficients."""
-    model = node.model
-    for i in range(0, node.n_rows, LANES):
-        sums = splat(0.0)
-        for panel in range(count_panels(n_terms)):
-            is_term = lane_numbers() < n_terms - panel * LANES
-            coef = where(is_term, load(model.coef, panel * LANES), 0.0)
-            rows = rest(model.block, (panel, i * LANES))
-            later = _four_products(rest(rows, 4 * LANES), coef)
-            sums += pair_totals(_four_products(rows, coef), later)
-        store(out, i, sums + constant)
+    for panel in range(count_panels(n_terms)):
+        n_left = n_terms - panel * LANES
+        coef = where(first_lanes(n_left), load(node.model.coef, panel * LANES), 0.0)
+        if n_left <= _HALF:
+            _add_panel(node, panel, coef, _HALF, constant, out)
+        else:
+            _add_panel(node, panel, coef, LANES, constant, out)
 
 
 @inlined

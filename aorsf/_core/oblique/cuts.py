@@ -9,17 +9,23 @@ import math
 
 from aorsf._core.jit import (
     LANES,
+    Floats,
+    absolute,
     bits,
+    count_bits,
+    first_lanes,
     inlined,
-    lane_numbers,
     largest,
     load,
     low_bits,
+    lowest_bit,
+    mask_of,
     run,
     smallest,
     splat,
     store,
     where,
+    without_lowest_bit,
 )
 from aorsf._core.oblique.state import ObliqueNode
 from aorsf._core.random import below
@@ -37,7 +43,7 @@ def _fill_pool(node: ObliqueNode) -> None:
     """
     for i in range(0, node.n_rows, LANES):
         values = load(node.projection, i)
-        size = node.model.magnitude + where(values < 0.0, 0.0 - values, values)
+        size = node.model.magnitude + absolute(values)
         store(node.cuts.pool, i, values + _ROUNDING * size)
 
 
@@ -83,14 +89,26 @@ def _midway_to_next(node: ObliqueNode, value: float) -> float:
     nearest = splat(math.inf)
     for i in range(0, node.n_rows, LANES):
         others = load(node.projection, i)
-        closer = (others > value) & (others < nearest) & (lane_numbers() < node.n_rows - i)
-        nearest = where(closer, others, nearest)
+        others = where((others > value) & first_lanes(node.n_rows - i), others, math.inf)
+        nearest = where(others < nearest, others, nearest)
     return midpoint(value, smallest(nearest))
 
 
 @inlined
-def _is_first(lanes: int, lane: int) -> bool:
-    return lanes & low_bits(lane + 1) == 1 << lane
+def _repeated_lanes(values: Floats) -> int:
+    repeated, all_eight = 0, load(values, 0)
+    for lane in range(LANES - 1):
+        repeated |= bits(all_eight == values[lane]) & ~low_bits(lane + 1)
+    return repeated
+
+
+@inlined
+def _first_few(lanes: int, count: int) -> int:
+    """Keep the lowest `count` bits that are set."""
+    later = lanes
+    for _ in range(min(count, LANES)):
+        later = without_lowest_bit(later)
+    return lanes ^ later
 
 
 @inlined
@@ -104,14 +122,13 @@ def choose_cut(node: ObliqueNode) -> bool:
         run(node.recipe.score_cuts, node)
         low, high = _bracket_valid_cuts(node)
         values = load(cuts.value, 0)
-        valid = (low < values) & (values < high)
-        for lane in range(LANES):
-            value, score = cuts.value[lane], cuts.score[lane]
-            counts = _is_first(bits(valid & (values == value)), lane) & (wanted > 0)
-            wanted -= counts
-            improves = counts & (score > best_score)
-            best_value = value if improves else best_value
-            best_score = score if improves else best_score
+        valid = bits((low < values) & (values < high)) & ~_repeated_lanes(cuts.value)
+        counted, scores = _first_few(valid, wanted), load(cuts.score, 0)
+        scores = where(mask_of(counted) & (scores > best_score), scores, -math.inf)
+        top = largest(scores)
+        if top > best_score:
+            best_score, best_value = top, cuts.value[lowest_bit(bits(scores == top))]
+        wanted -= count_bits(counted)
         n_pool = _prune_pool(node, n_pool, low, high) if wanted > 0 else 0
     if best_score < node.limits.split_min_stat:
         return False

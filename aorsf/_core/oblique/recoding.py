@@ -10,7 +10,18 @@ Levels are always taken in the order in which the rows meet them, so their codes
 
 import math
 
-from aorsf._core.jit import LANES, Ints, add_pair, inlined, kernel, rest
+from aorsf._core.jit import (
+    LANES,
+    Ints,
+    add_pair,
+    count_bits,
+    inlined,
+    kernel,
+    rest,
+    store,
+    take_rows,
+    where,
+)
 from aorsf._core.oblique.algebra import term_values
 from aorsf._core.oblique.state import ObliqueNode, Recoding
 from aorsf._core.random import uniform
@@ -22,6 +33,7 @@ _PULL, _STIFFNESS = range(2)
 _MANY_LEVELS = 16  # With more, a factor that shows no effect sits the split out.
 _GAP_CHARGE = 2.0  # The chi-square that a number's gaps must pass to get a score.
 _ROWS_PER_LEVEL = 3  # Or events.
+_WORD_BITS = 64
 _UNIFORM_RANGE = 12**0.5  # Of a standard deviation of 1.
 
 
@@ -31,24 +43,38 @@ def _slots(levels: Recoding, column: int) -> Ints:
 
 
 @inlined
+def _find_slots(node: ObliqueNode, column: int, slot_of: Ints) -> None:
+    levels, rows = node.recoding, rows_of(node)
+    first, gap = levels.first_slot[column], levels.first_slot[column + 1] - 1
+    slots_per_unit = min(levels.n_levels[column], 1)  # A number's values share one slot.
+    for i in range(0, node.n_rows, LANES):
+        values = take_rows(node.sample.x, rest(rows, i), column)
+        store(slot_of, i, where(values == values, values * slots_per_unit + first, gap))
+
+
+@inlined
+def _list_present(node: ObliqueNode, column: int, slot_of: Ints, at_most: int) -> None:
+    levels, present, count, i = node.recoding, _slots(node.recoding, column), 0, 0
+    while count < at_most and i < node.n_rows:
+        slot = present[count] = slot_of[i]
+        count, i, levels.is_new[slot] = count + levels.is_new[slot], i + 1, 0
+    levels.n_present[column] = count
+
+
+@inlined
 def _tally(node: ObliqueNode, drawn: int) -> None:
     """Sum the pull and stiffness of each level of a drawn column."""
-    model, levels, rows, count = node.model, node.recoding, rows_of(node), 0
+    model, levels, met = node.model, node.recoding, 0
     column, slot_of = levels.drawn[drawn], rest(levels.slot_of, (drawn, 0))
-    first, gap = levels.first_slot[column], levels.first_slot[column + 1] - 1
-    is_factor = levels.n_levels[column] > 0
-    present = _slots(levels, column)
     for place in range(levels.n_present[column]):
-        slot = present[place]
+        slot = _slots(levels, column)[place]
         levels.is_new[slot], levels.sums[slot, _PULL], levels.sums[slot, _STIFFNESS] = 1, 0.0, 0.0
+    _find_slots(node, column, slot_of)
     for i in range(node.n_rows):
-        value = node.sample.x[rows[i], column]
-        slot = slot_of[i] = present[count] = (
-            first + int(value * is_factor) if value == value else gap
-        )
-        count, levels.is_new[slot] = count + levels.is_new[slot], 0
-        add_pair(levels.sums, (slot, _PULL), model.pull[i], model.stiffness[i])
-    levels.n_present[column] = count
+        add_pair(levels.sums, (slot_of[i], _PULL), model.pull[i], model.stiffness[i])
+        met |= 1 << (slot_of[i] & (_WORD_BITS - 1))
+    has_own_bits = levels.n_levels[column] < _WORD_BITS
+    _list_present(node, column, slot_of, count_bits(met) if has_own_bits else node.n_rows)
 
 
 @inlined
@@ -98,13 +124,14 @@ def _add_scores(node: ObliqueNode, drawn: int) -> None:
         model.n_used[node.causes.current, column] += is_idle and _can_test(node, column)
     if not (kept > 0.0 and ratio > 0.0):
         return
-    term, gain = _add_term(node, drawn, True), 0.0
+    term, gain, penalty = _add_term(node, drawn, True), 0.0, 0.0
     ridge = stiffness * (1.0 / kept - 1.0 + 1e-9)
     for place in range(levels.n_present[column]):
         slot = _slots(levels, column)[place]
         score = levels.sums[slot, _PULL] / (levels.sums[slot, _STIFFNESS] + ridge)
         levels.score[slot], gain = score, gain + score * levels.sums[slot, _PULL]
-        model.penalty[term] += ridge * score * score
+        penalty += ridge * score * score
+    model.penalty[term] = penalty
     levels.gain[term], levels.freedom[term], levels.ratio[term] = gain, freedom, ratio
 
 

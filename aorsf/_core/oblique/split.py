@@ -2,7 +2,7 @@
 
 import math
 
-from aorsf._core.jit import LANES, bits, inlined, kernel, lane_numbers, rest, run, take_rows
+from aorsf._core.jit import LANES, bits, first_bits, inlined, kernel, rest, run, take_rows
 from aorsf._core.oblique.algebra import combine_block
 from aorsf._core.oblique.cuts import choose_cut
 from aorsf._core.oblique.state import ObliqueNode
@@ -18,10 +18,13 @@ TABLED_DEGREES = 512
 def _varies(node: ObliqueNode, column: int) -> bool:
     x = node.sample.x
     first = x[node.witness[0], column]
+    last = x[node.witness[node.n_witnesses - 1], column]
+    if (first < last) | (first > last):
+        return True
     for i in range(0, node.n_witnesses, LANES):
         values = take_rows(x, rest(node.witness, i), column)
         differs = ~bits(values == first) if first == first else bits(values == values)
-        if differs & bits(lane_numbers() < node.n_witnesses - i):
+        if differs & first_bits(node.n_witnesses - i):
             return True
     return False
 

@@ -181,7 +181,7 @@ def add_recoding(node: ObliqueNode, n_levels: Ints, has_gaps: np.ndarray, mtry: 
         score=floats(n_slots),
         number=np.arange(n_slots),
         n_present=ints(len(sizes)),
-        slot_of=np.empty((n_drawn, node.sample.n_rows), np.int32),
+        slot_of=np.empty((n_drawn, node.sample.n_rows + LANES), np.int32),
     )
     counts = (len(node.model.n_used), len(sizes) + int(n_levels.sum()))
     node.model.n_used, node.model.n_significant = np.zeros((2, *counts), np.int64)

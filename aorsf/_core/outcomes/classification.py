@@ -2,9 +2,21 @@
 
 import math
 
-from aorsf._core.jit import inlined, kernel
+from aorsf._core.jit import (
+    LANES,
+    first_lanes,
+    inlined,
+    kernel,
+    load_indices,
+    pick,
+    rest,
+    store,
+    store_indices,
+    take,
+    where,
+)
 from aorsf._core.oblique.state import ObliqueNode
-from aorsf._core.tree.state import Node, rows_of, write_entry
+from aorsf._core.tree.state import Node, accumulate_weights, rows_of, write_entry
 
 
 @inlined
@@ -13,19 +25,29 @@ def class_weight(node: Node, label: int) -> float:
 
 
 @inlined
+def _class_stop(node: Node, label: int, start: int) -> int:
+    """Find the first row of a later class, by bisection."""
+    rows, span = rows_of(node), node.n_rows - start
+    if span == 0 or node.sample.key[rows[start]] != label:
+        return start
+    while span > 1:
+        half = span >> 1
+        start = pick(node.sample.key[rows[start + half]] == label, start + half, start)
+        span -= half
+    return start + 1
+
+
+@inlined
 def _gather_classes(node: Node) -> None:
     """Class k ends up at positions class_stop[k]:class_stop[k + 1]."""
-    rows, stops, total = rows_of(node), node.class_stop, 0.0
+    rows = rows_of(node)
+    for i in range(0, node.n_rows, LANES):
+        store(node.weight, i, take(node.bag.weight, rest(rows, i)))
+        store_indices(node.witness, i, load_indices(rows, i))
+    accumulate_weights(node)
+    node.n_witnesses = node.n_rows
     for label in range(node.sample.n_classes):
-        stops[label + 1] = 0
-    for i in range(node.n_rows):
-        row = rows[i]
-        total += node.bag.weight[row]
-        node.weight[i], node.cumulative[i + 1], node.witness[i] = node.bag.weight[row], total, row
-        stops[node.sample.key[row] + 1] = i + 1
-    for label in range(node.sample.n_classes):
-        stops[label + 1] = max(stops[label + 1], stops[label])
-    node.total, node.n_witnesses = total, node.n_rows
+        node.class_stop[label + 1] = _class_stop(node, label, node.class_stop[label])
 
 
 @inlined
@@ -47,8 +69,8 @@ def open_classification(node: Node) -> float:
     if support == 0 or node.total < node.limits.split_min_obs:
         return 0
     first, stop = node.class_stop[node.target], node.class_stop[node.target + 1]
-    for i in range(node.n_rows):
-        node.y[i] = (first <= i) & (i < stop)
+    for i in range(0, node.n_rows, LANES):
+        store(node.y, i, where(first_lanes(first - i), 0.0, where(first_lanes(stop - i), 1.0, 0.0)))
     return support
 
 

@@ -23,7 +23,7 @@ _LARGE_SIDE, _CHARGE_PER_COLUMN = 1.3, 0.5  # Chosen by simulation; accuracy is 
 
 @inlined
 def _add_if_left(sums: Lanes, goes_left: Lanes, value: float) -> Lanes:
-    return where(goes_left, sums + value, sums)
+    return sums + where(goes_left, value, 0.0)
 
 
 @inlined
@@ -46,8 +46,9 @@ def score_logrank(node: ObliqueNode) -> None:
         goes_left = node.projection[i] <= values
         at_risk = _add_if_left(at_risk, goes_left, node.weight[i])
         observed = _add_if_left(observed, goes_left, node.y[i])
-        expected += node.signal[i] * at_risk
-        variance += node.events.variance_factor[i] * at_risk * (node.cumulative[i + 1] - at_risk)
+        expected = multiply_add(node.signal[i], at_risk, expected)
+        pairs = at_risk * (node.cumulative[i + 1] - at_risk)
+        variance = multiply_add(node.events.variance_factor[i], pairs, variance)
     excess = observed - expected
     store(cuts.left_weight, 0, at_risk)
     store(cuts.left_events, 0, observed)

@@ -2,47 +2,75 @@
 
 import math
 
-from aorsf._core.jit import LANES, Floats, inlined, kernel, load, multiply_add, splat, store
+from aorsf._core.jit import (
+    LANES,
+    Floats,
+    Lanes,
+    bits,
+    chosen_first,
+    count_bits,
+    first_lanes,
+    indices_from,
+    inlined,
+    kernel,
+    lane_sum,
+    load,
+    load_indices,
+    multiply_add,
+    pick,
+    rest,
+    splat,
+    store,
+    store_indices,
+    take,
+    where,
+)
 from aorsf._core.oblique.state import ObliqueNode
-from aorsf._core.tree.state import CENSORED, Node, rows_of, size_of, write_entry
+from aorsf._core.tree.state import CENSORED, Node, accumulate_weights, rows_of, size_of, write_entry
 
 _MAX_ETA = 300.0  # Keeps products of a risk and a hazard finite when a fit diverges.
 
 
 @inlined
 def _gather_events(node: Node) -> None:
-    rows, events = rows_of(node), node.events
-    total, total_events, count = 0.0, 0.0, 0
-    for i in range(node.n_rows):
-        row = rows[i]
-        weight, key = node.bag.weight[row], node.events.key_of_row[row]
-        is_event = key != CENSORED
-        total += weight
-        total_events += weight * is_event
-        node.weight[i], node.y[i], node.cumulative[i + 1] = weight, weight * is_event, total
-        events.position[count], events.key[count], node.witness[count] = i, key, row
-        count += is_event
-    node.total, node.events.total = total, total_events
+    rows, events, died, count = rows_of(node), node.events, splat(0.0), 0
+    for i in range(0, node.n_rows, LANES):
+        weight, key = take(node.bag.weight, rest(rows, i)), take(events.key_of_row, rest(rows, i))
+        is_event = first_lanes(node.n_rows - i) & (key != CENSORED)
+        store(node.weight, i, weight)
+        store(node.y, i, where(is_event, weight, 0.0))
+        store_indices(events.position, count, chosen_first(indices_from(i), bits(is_event)))
+        store_indices(node.witness, count, chosen_first(load_indices(rows, i), bits(is_event)))
+        died, count = died + where(is_event, weight, 0.0), count + count_bits(bits(is_event))
+    accumulate_weights(node)
+    events.total = lane_sum(died)
     events.count = node.n_witnesses = count
 
 
 @inlined
 def _find_ties(node: Node) -> None:
-    events = node.events
-    first_key, last_key, start, stop = CENSORED, CENSORED, 0, 0
-    for forward in range(events.count):
-        backward = events.count - 1 - forward
-        opens, closes = events.position[forward], events.position[backward] + 1
-        start = start if events.key[forward] == first_key else opens
-        stop = stop if events.key[backward] == last_key else closes
-        first_key, last_key = events.key[forward], events.key[backward]
-        events.tie_start[forward], events.tie_stop[backward] = start, stop
+    events, key, start, stop = node.events, CENSORED, 0, 0
+    for event in range(events.count):
+        before, key = key, events.key_of_row[node.witness[event]]
+        start = pick(key == before, start, events.position[event])
+        events.key[event], events.tie_start[event] = key, start
+    start = -1
+    for event in range(events.count - 1, -1, -1):
+        before, start = start, events.tie_start[event]
+        events.tie_stop[event] = stop = pick(start == before, stop, events.position[event] + 1)
 
 
 @inlined
 def _deaths_and_at_risk(node: Node, event: int) -> tuple[float, float]:
     at_risk = node.cumulative[node.events.tie_stop[event]]
     return at_risk - node.cumulative[node.events.tie_start[event]], at_risk
+
+
+@inlined
+def _eight_risk_sets(node: Node, event: int) -> tuple[Lanes, Lanes]:
+    """Give `_deaths_and_at_risk` of this event and the next seven."""
+    at_risk = take(node.cumulative, rest(node.events.tie_stop, event))
+    return at_risk - take(node.cumulative, rest(node.events.tie_start, event)), at_risk
 
 
 @inlined
@@ -121,37 +149,55 @@ def prepare_concordance(node: Node) -> None:
 
 
 @inlined
-def _weigh_risk_sets(node: ObliqueNode, risk_before: Floats, jumps: Floats) -> None:
+def _weigh_risk_sets(node: ObliqueNode, risk_before: Floats) -> None:
     """Form each event's risk set as a blend of the sets without and with its tied events.
 
     Breslow takes all of the tied events; Efron takes 1/k, 2/k, ... k/k of them.
     """
-    events, model = node.events, node.model
-    _clear(jumps, node.n_rows + 1)
+    events = node.events
+    for event in range(0, events.count, LANES):
+        starts, stops = rest(events.tie_start, event), rest(events.tie_stop, event)
+        per_tie = 1.0 / (load(stops, 0) - load(starts, 0))
+        taken = (load(events.position, event) + 1.0 - load(starts, 0)) * per_tie
+        taken = taken if node.oblique.efron else splat(1.0)
+        risk = (1.0 - taken) * take(risk_before, starts) + taken * take(risk_before, stops)
+        store(events.start_share, event, (1.0 - taken) * (1.0 / risk))
+        store(events.stop_share, event, taken * (1.0 / risk))
+        store(events.mean_deaths, event, _eight_risk_sets(node, event)[0] * per_tie)
+
+
+@inlined
+def _cumulate_hazard(node: ObliqueNode, hazard: Floats) -> None:
+    """Leave row i's cumulative hazard in `hazard[i + 1]`."""
+    events, so_far = node.events, 0.0
+    _clear(hazard, node.n_rows + 1)
     for event in range(events.count):
-        start, stop = events.tie_start[event], events.tie_stop[event]
-        per_tie = 1.0 / (stop - start)
-        taken = (events.position[event] + 1 - start) * per_tie if node.oblique.efron else 1.0
-        mean_deaths = _deaths_and_at_risk(node, event)[0] * per_tie
-        per_risk = 1.0 / ((1.0 - taken) * risk_before[start] + taken * risk_before[stop])
-        events.start_share[event] = (1.0 - taken) * per_risk
-        events.stop_share[event] = taken * per_risk
-        jumps[start] += mean_deaths * events.start_share[event]
-        jumps[stop] += mean_deaths * events.stop_share[event]
-        model.curvature[node.n_rows + event] = -mean_deaths
-        model.residual[node.n_rows + event] = 0.0
+        start, stop, deaths = (
+            events.tie_start[event],
+            events.tie_stop[event],
+            events.mean_deaths[event],
+        )
+        to_start, to_stop = deaths * events.start_share[event], deaths * events.stop_share[event]
+        hazard[start] += to_start
+        hazard[stop] += to_stop
+    for i in range(node.n_rows, 0, -1):
+        hazard[i] = so_far = so_far + hazard[i]
 
 
 @inlined
 def _cox_terms(node: ObliqueNode, risk: Floats, risk_before: Floats) -> None:
     """With H the cumulative hazard, curvature is risk * H and the residual is deaths less that."""
-    model, jumps, hazard = node.model, node.projection, 0.0
-    _weigh_risk_sets(node, risk_before, jumps)
-    for i in range(node.n_rows - 1, -1, -1):
-        hazard += jumps[i + 1]
-        model.risk[i] = risk[i]
-        model.curvature[i] = risk[i] * hazard
-        model.residual[i] = node.y[i] - model.curvature[i]
+    model, hazard = node.model, node.projection
+    _weigh_risk_sets(node, risk_before)
+    _cumulate_hazard(node, hazard)
+    for i in range(0, node.n_rows, LANES):
+        expected = load(risk, i) * load(hazard, i + 1)
+        store(model.risk, i, load(risk, i))
+        store(model.curvature, i, expected)
+        store(model.residual, i, load(node.y, i) - expected)
+    for event in range(0, node.events.count, LANES):
+        store(model.curvature, node.n_rows + event, 0.0 - load(node.events.mean_deaths, event))
+        store(model.residual, node.n_rows + event, splat(0.0))
     model.n_block_rows = node.n_rows + node.events.count
 
 
@@ -173,7 +219,7 @@ def update_cox(node: ObliqueNode) -> float:
     _cox_terms(node, model.risk, risk_before)
     for event in range(events.count):
         per_risk = events.start_share[event] + events.stop_share[event]
-        log_likelihood -= model.curvature[node.n_rows + event] * math.log(per_risk)
+        log_likelihood += events.mean_deaths[event] * math.log(per_risk)
     return log_likelihood
 
 

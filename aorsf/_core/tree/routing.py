@@ -11,12 +11,13 @@ from aorsf._core.jit import (
     bits,
     chosen_first,
     count_bits,
+    first_bits,
     inlined,
-    lane_numbers,
     load,
     load_indices,
     low_bits,
     multiply_add,
+    pick,
     rest,
     splat,
     store,
@@ -47,18 +48,17 @@ def project(
 
 
 @inlined
-def _find_level(keys: Ints, n_levels: int, level: float) -> int:
+def _find_level(keys: Ints, n_levels: int, level: int) -> int:
     """Give a level's place among `keys[1:]`, or 0, by binary search.
 
     A level is listed at its own place, or earlier by at most the number that are absent.
     """
     span = min(keys[n_levels] - n_levels + 2, n_levels)
-    own_place = int(level) + 1 if level < n_levels else n_levels  # NaN takes the last.
-    entry = max(own_place - span, 0) + 1
+    entry = max(min(level + 1, n_levels) - span, 0) + 1
     while span > 1:
         half = span >> 1
-        entry, span = entry + half * (keys[entry + half] <= level), span - half
-    return entry * (keys[entry] == level)
+        entry, span = pick(keys[entry + half] <= level, entry + half, entry), span - half
+    return pick(keys[entry] == level, entry, 0)
 
 
 @inlined
@@ -75,7 +75,7 @@ def look_up_levels(
     """Project rows on a BY_LEVEL split's entries."""
     for i in range(n_rows):
         level = x[rows[i], column]
-        out[i] = values[_find_level(keys, count - 1, level)] if level == level else level
+        out[i] = values[_find_level(keys, count - 1, int(level))] if level == level else level
 
 
 @inlined
@@ -97,8 +97,9 @@ def add_term(
         store(out, i, load(out, i) + where(given == given, term, values[1]))
     for i in range(n_rows if n_levels > LANES else 0):
         code = x[rows[i], column]
-        place = _find_level(rest(keys, 1), n_levels, -1.0 - code if code < 0.0 else code)
-        out[i] += values[1 + place] * (place > 0) * (-1.0 if code < 0.0 else 1.0)
+        if code == code:
+            place = _find_level(rest(keys, 1), n_levels, max(int(code), ~int(code)))
+            out[i] += math.copysign(float(min(place, 1)), code + 0.5) * values[1 + place]
 
 
 @inlined
@@ -157,7 +158,7 @@ def divide(
     n_left, beyond = 0, load_indices(rows, n_known)  # Whole vectors spill into the next run.
     for i in range(0, n_known, LANES):
         some = load_indices(rows, i)
-        left = sides(load(projection, i), cut)[0] & bits(lane_numbers() < n_known - i)
+        left = sides(load(projection, i), cut)[0] & first_bits(n_known - i)
         store_indices(rows, n_left, chosen_first(some, left))
         store_indices(spare, i - n_left, chosen_first(some, ~left))
         n_left += count_bits(left)

@@ -130,6 +130,7 @@ class Events(Struct):
     tie_stop: Ints
     start_share: Floats  # A risk set's mean, from the running sums at those two positions.
     stop_share: Floats
+    mean_deaths: Floats  # The weight of its tied events, over their number.
 
 
 class Node(Struct):
@@ -178,6 +179,14 @@ class Node(Struct):
 @inlined
 def rows_of(node: Node) -> Ints:
     return rest(node.bag.order, node.start)
+
+
+@inlined
+def accumulate_weights(node: Node) -> None:
+    total = 0.0
+    for i in range(node.n_rows):
+        node.cumulative[i + 1] = total = total + node.weight[i]
+    node.total = total
 
 
 @inlined

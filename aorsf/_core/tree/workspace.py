@@ -34,7 +34,10 @@ def new_node[SomeNode: Node](
     n, keys = sample.n_rows, () if sample.key is None else sample.key
     events = Events(
         **{name: ints(n) for name in ("position", "key", "tie_start", "tie_stop")},
-        **{name: floats(n) for name in ("start_share", "stop_share", "variance_factor")},
+        **{
+            name: floats(n)
+            for name in ("start_share", "stop_share", "mean_deaths", "variance_factor")
+        },
         key_of_row=np.copy(keys) if sample.n_causes > 1 else keys,
     )
     node = kind(
