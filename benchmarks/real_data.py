@@ -1,6 +1,5 @@
 """The rows for fits of real data, from SurvSet (Drysdale, 2022) and R's modeldata."""
 
-import math
 import sys
 from functools import cache, partial
 from importlib.util import find_spec
@@ -11,7 +10,7 @@ import pandas as pd
 import aorsf
 from benchmarks import modeldata
 from benchmarks.calls import Peer, PythonCall, Row, r_packages
-from benchmarks.oblique import SEED, Forest, fit_row
+from benchmarks.oblique import SEED, Forest, fit_row, harrell_c
 
 # The kernels were profiled on the first dozen, and not on the second.
 SURVSET = {
@@ -50,32 +49,35 @@ def oblique_row(name: str, forest: Forest, group: str) -> Row:
     return row._replace(name=f"real {group} {name}", group=f"real {group}")
 
 
+def predictors(data: pd.DataFrame) -> pd.DataFrame:
+    return data.drop(columns=["time", "event"])
+
+
+def training_c(risk: Any, data: pd.DataFrame) -> float:
+    return harrell_c(pd.DataFrame(risk), data.rename(columns={"event": "status"}))
+
+
 def axis_row(name: str) -> Row:
-    """Both forests draw the same share of rows, and stop at leaves of about the same size."""
+    """rftvc has its defaults: 63% of the rows a tree, and 15 a leaf. Neither predicts out of bag."""
 
     def ours(data: pd.DataFrame, threads: int) -> Any:
         settings = {"replace": False, "nodesize": LEAF_ROWS, "seed": SEED, "n_thread": threads}
-        return aorsf.random_forest(data, SURVIVAL, **settings).out_of_bag.error
+        return aorsf.random_forest(data, SURVIVAL, **settings)
 
     def theirs(data: pd.DataFrame, threads: int) -> Any:
         import rftvc
 
-        x, y = data.drop(columns=["time", "event"]), rftvc.make_survival_y(data.time, data.event)
-        forest = rftvc.SurvivalForestTV(
-            max_features=math.ceil(math.sqrt(x.shape[1])),
-            min_ids_leaf=LEAF_ROWS,
-            min_events_leaf=1,
-            oob_score=True,
-            n_jobs=threads,
-            random_state=SEED,
-        )
-        return forest.fit(x, y).oob_score_
+        forest = rftvc.SurvivalForestTV(n_jobs=threads, random_state=SEED)
+        return forest.fit(predictors(data), rftvc.make_survival_y(data.time, data.event))
 
-    peer = Peer(PythonCall("rftvc", theirs, lambda score, _: score), 3)
-    call = PythonCall("aorsf", ours, lambda error, _: 1 - error)
-    return Row(
-        f"axis survival {name}", partial(survset, name), "OOB C", call, [peer], "axis survival"
+    our_call = PythonCall(
+        "aorsf", ours, lambda fit, data: training_c(fit.predict(data, pred_type="mort"), data)
     )
+    their_call = PythonCall(
+        "rftvc", theirs, lambda fit, data: training_c(fit.predict(predictors(data)), data)
+    )
+    peers, group = [Peer(their_call, 3)], "axis survival"
+    return Row(f"{group} {name}", partial(survset, name), "training C", our_call, peers, group)
 
 
 ROWS: list[Row] = []

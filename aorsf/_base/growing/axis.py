@@ -75,7 +75,10 @@ def new_axis(n_levels: Ints, n_values: int, n_classes: int = 0, **settings: obje
         **{name: floats(n_classes) for name in ("class_total", "class_left")},
         n_levels=n_levels,
         scan=Scan(
-            value=floats(n_values), left_rows=np.arange(1.0, n_values + 9), gain=floats(n_values)
+            value=floats(n_values),
+            left_rows=np.arange(1.0, n_values + 9),
+            gain=floats(n_values),
+            valid_gain=floats(n_values),
         ),
         split=Split(levels=ints(most), sides=floats(most)),
         levels=Levels(
@@ -139,6 +142,7 @@ def axis_workspaces(
             drawn=ints(mtry),
             drawn_chance=floats(mtry),
             ordered=ints(n),
+            level_at=ints(n),
             position_at=ints(n),
             occupied=np.zeros(n // 64 + 9, np.int64),
             occupied_words=np.zeros(n // 4096 + 9, np.int64),

@@ -3,41 +3,69 @@
 import math
 
 from aorsf._core.axis.state import AxisNode
-from aorsf._core.jit import inlined, lowest_bit, without_lowest_bit
+from aorsf._core.jit import (
+    LANES,
+    inlined,
+    lowest_bit,
+    rest,
+    splat,
+    store,
+    take_rows,
+    where,
+    without_lowest_bit,
+)
 from aorsf._core.sort import sort_by
 from aorsf._core.tree.routing import LEFT
 from aorsf._core.tree.state import rows_of
 
 
 @inlined
-def order_by_rank(node: AxisNode, column: int) -> None:
-    """Mark each row's rank in a bitmap, and read the marks off in order. Missing rows drop out."""
-    axis, rows, count = node.axis, rows_of(node), 0
+def _mark_ranks(node: AxisNode, column: int) -> None:
+    axis, ranks = node.axis, node.axis.ordered
     for i in range(node.n_rows):
-        rank = axis.rank[rows[i], column]
+        ranks[i] = axis.rank[rows_of(node)[i], column]
+    for i in range(node.n_rows):
+        rank = ranks[i]
         axis.position_at[rank] = i
         axis.occupied[rank >> 6] |= 1 << (rank & 63)
         axis.occupied_words[rank >> 12] |= 1 << ((rank >> 6) & 63)
+
+
+@inlined
+def _read_marks(node: AxisNode) -> None:
+    axis, count = node.axis, 0
     for page in range((node.sample.n_rows >> 12) + 1):
         words, axis.occupied_words[page] = axis.occupied_words[page], 0
         while words:
             word = (page << 6) + lowest_bit(words)
             marks, axis.occupied[word] = axis.occupied[word], 0
             while marks:
-                i = axis.position_at[(word << 6) + lowest_bit(marks)]
-                axis.ordered[count], axis.scan.value[count] = i, node.sample.x[rows[i], column]
+                axis.ordered[count] = axis.position_at[(word << 6) + lowest_bit(marks)]
                 marks, count = without_lowest_bit(marks), count + 1
             words = without_lowest_bit(words)
+
+
+@inlined
+def order_by_rank(node: AxisNode, column: int) -> None:
+    """Mark each row's rank in a bitmap, and read the marks off in order. Missing rows drop out."""
+    axis, rows, count = node.axis, rows_of(node), node.n_rows
+    _mark_ranks(node, column)
+    _read_marks(node)
+    for k in range(count):
+        axis.scan.value[k] = node.sample.x[rows[axis.ordered[k]], column]
     while count > 0 and math.isnan(axis.scan.value[count - 1]):
         count -= 1
     axis.scan.count = count
 
 
 @inlined
-def level_of(node: AxisNode, row: int, column: int) -> int:
+def _find_levels(node: AxisNode, column: int) -> None:
     """A missing value is one more level if those are routed, and otherwise -1."""
-    code, axis = node.sample.x[row, column], node.axis
-    return int(code) if code == code else axis.n_levels[column] if axis.routes_missing else -1
+    axis, rows = node.axis, rows_of(node)
+    if_missing = axis.n_levels[column] if axis.routes_missing else -1
+    for i in range(0, node.n_rows, LANES):
+        codes = take_rows(node.sample.x, rest(rows, i), column)
+        store(axis.level_at, i, where(codes == codes, codes, if_missing))
 
 
 @inlined
@@ -57,19 +85,20 @@ def put_missing_rows(node: AxisNode, n_known: int, side: int) -> None:
 @inlined
 def tally_levels(node: AxisNode, column: int) -> None:
     """List the factor's levels in the node, with their rows, weights and mean outcomes."""
-    levels, rows, count = node.axis.levels, rows_of(node), 0
+    levels, count = node.axis.levels, 0
     for place in range(levels.count):
         levels.n_rows[levels.present[place]] = 0
+    _find_levels(node, column)
     for i in range(node.n_rows):
-        level = level_of(node, rows[i], column)
+        level, weight, y = node.axis.level_at[i], node.weight[i], node.y[i]
         if level < 0:
             continue
         if levels.n_rows[level] == 0:
             levels.present[count], levels.weight[level], levels.mean[level] = level, 0.0, 0.0
             count += 1
         levels.n_rows[level] += 1
-        levels.weight[level] += node.weight[i]
-        levels.mean[level] += node.weight[i] * node.y[i]
+        levels.weight[level] += weight
+        levels.mean[level] += weight * y
     for place in range(count):
         level = levels.present[place]
         levels.mean[level] /= levels.weight[level]
@@ -79,18 +108,18 @@ def tally_levels(node: AxisNode, column: int) -> None:
 
 
 @inlined
-def order_by_level_mean(node: AxisNode, column: int) -> None:
+def order_by_level_mean(node: AxisNode) -> None:
     """The best subset of levels is a leading run of them, once they are sorted by their means."""
-    axis, levels, rows, count = node.axis, node.axis.levels, rows_of(node), 0
+    axis, levels, count = node.axis, node.axis.levels, 0
     sort_by(levels.mean, levels.present, levels.count, levels.spare)
     for place in range(levels.count):
         level = levels.present[place]
-        levels.spare[level], levels.side[level] = count, place
-        count += levels.n_rows[level]
+        for k in range(0, levels.n_rows[level], LANES):
+            store(axis.scan.value, count + k, splat(place))
+        levels.spare[level], count = count, count + levels.n_rows[level]
     for i in range(node.n_rows):
-        level = level_of(node, rows[i], column)
+        level = axis.level_at[i]
         if level >= 0:
             k = levels.spare[level]
-            axis.ordered[k], axis.scan.value[k] = i, levels.side[level]
-            levels.spare[level] = k + 1
+            levels.spare[level], axis.ordered[k] = k + 1, i
     axis.scan.count = count

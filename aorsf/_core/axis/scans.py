@@ -144,7 +144,7 @@ def best_gain(scan: Scan, leaf_min_rows: int) -> float:
         distinct = (load(scan.value, k) < load(scan.value, k + 1)) & (first_lanes(scan.count - k))
         valid = distinct & (left_rows >= leaf_min_rows) & (left_rows <= most_left)
         gain = where(valid, load(scan.gain, k), -math.inf)
-        store(scan.gain, k, gain)
+        store(scan.valid_gain, k, gain)
         best = where(gain > best, gain, best)
     return largest(best)
 
@@ -154,7 +154,7 @@ def find_cut(scan: Scan, gain: float, n_skipped: int) -> int:
     """Point `best` at the cut that has this gain, after `n_skipped` others; count all of them."""
     n_found = 0
     for k in range(0, scan.count, LANES):
-        found = bits(load(scan.gain, k) >= gain * (1.0 - TIED))
+        found = bits(load(scan.valid_gain, k) >= gain * (1.0 - TIED))
         while found:
             if n_found == n_skipped:
                 scan.best = k + lowest_bit(found)

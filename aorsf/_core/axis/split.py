@@ -114,13 +114,12 @@ def _try_column(node: AxisNode, column: int) -> None:
     else:
         tally_levels(node, column)
         if node.axis.split_levels and axis.levels.count > 2:
-            axis.column = column
             gain = run(node.axis.split_levels, node)
             if gain >= axis.split.gain * (1.0 - TIED) and _takes_the_lead(node, gain, 1):
                 axis.split.column = column
                 keep_sides(axis)
             return
-        order_by_level_mean(node, column)
+        order_by_level_mean(node)
     n_known = axis.scan.count
     has_gaps = axis.routes_missing and n_known < node.n_rows
     for turn in range(1 + has_gaps):

@@ -11,6 +11,7 @@ class Scan(Struct):
     value: Floats
     left_rows: Floats
     gain: Floats
+    valid_gain: Floats  # The same, or minus infinity.
     best: int
 
 
@@ -64,10 +65,10 @@ class Axis(Struct):
     scan: Scan
     split: Split
     levels: Levels
-    column: int
     drawn: Ints
     drawn_chance: Floats
     ordered: Ints  # The node's positions, along the column in hand.
+    level_at: Ints  # By position, for the factor in hand.
     position_at: Ints  # By rank.
     occupied: Longs  # A bit for each rank in the node.
     occupied_words: Longs

@@ -2,7 +2,6 @@
 
 import math
 
-from aorsf._core.axis.order import level_of
 from aorsf._core.axis.scans import LEAST_SHARE, x_log_x
 from aorsf._core.axis.state import AxisNode
 from aorsf._core.jit import has_bit, inlined, kernel
@@ -20,7 +19,7 @@ def _tally_classes(node: AxisNode) -> None:
         for place in range(levels.count):
             levels.by_class[levels.present[place], label] = 0.0
     for i in range(node.n_rows):
-        level, label = level_of(node, rows[i], axis.column), node.sample.key[rows[i]]
+        level, label = axis.level_at[i], node.sample.key[rows[i]]
         if level >= 0:
             levels.by_class[level, label] += node.weight[i]
             axis.class_total[label] += node.weight[i]

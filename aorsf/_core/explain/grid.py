@@ -162,7 +162,7 @@ def _add_leaf(fan: Fan, rows: Ints, n_rows: int) -> None:
             for i in range(n_rows):
                 arrived = mask_of(fan.bits_of[rows[i] - fan.first_row] >> point)
                 sums = load(fan.sums, (rows[i], place))
-                store(fan.sums, (rows[i], place), where(arrived, sums + value, sums))
+                store(fan.sums, (rows[i], place), sums + where(arrived, value, 0.0))
             place += LANES
 
 

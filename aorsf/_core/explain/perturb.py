@@ -170,7 +170,7 @@ def _list_changers(trial: Trial, column: int, first: int, changing: int, count: 
     """Append those of eight places that change side and are not yet listed for this column."""
     last = load(trial.last_column, first)
     new = changing & ~bits(last == column)
-    store(trial.last_column, first, where(mask_of(new), column, last))
+    store(trial.last_column, first, last + where(mask_of(new), column - last, 0.0))
     store_indices(trial.changers, count, chosen_first(load_indices(trial.places, first), new))
     return count + count_bits(new)
 

@@ -37,5 +37,6 @@ from aorsf._core.jit.lanes import (
     splat,
     where,
 )
+from aorsf._core.jit.narrowing import HALF, only
 from aorsf._core.jit.registers import LANES
 from aorsf._core.jit.structs import Step, Struct, run

@@ -1,6 +1,7 @@
 """The linear algebra of a node's regression, on rows of eight columns at a time."""
 
 from aorsf._core.jit import (
+    HALF,
     LANES,
     Floats,
     Lanes,
@@ -14,6 +15,7 @@ from aorsf._core.jit import (
     lane_sum,
     load,
     multiply_add,
+    only,
     rest,
     run,
     splat,
@@ -27,9 +29,6 @@ from aorsf._core.tree.state import rows_of
 
 # A column is collinear when earlier ones leave less than this share of its information.
 _COLLINEAR = 1e-10
-# A small regression fills half a panel. Loops that are told so as a constant compile to half
-# the work, on a processor whose registers are that narrow.
-_HALF = LANES // 2
 
 
 @inlined
@@ -68,8 +67,8 @@ def gather_block(node: ObliqueNode) -> None:
     outlier elsewhere in the data costs any digits.
     """
     for panel in range(count_panels(count_terms(node))):
-        if _count_plain(node.model) - panel * LANES <= _HALF:
-            _gather_panel(node, panel, _HALF)
+        if _count_plain(node.model) - panel * LANES <= HALF:
+            _gather_panel(node, panel, HALF)
         else:
             _gather_panel(node, panel, LANES)
     if node.model.n_recoded > 0:
@@ -106,12 +105,6 @@ def measure_noise(node: ObliqueNode) -> None:
 
 
 @inlined
-def _only(width: int, values: Lanes) -> Lanes:
-    """Drop the later lanes. Adding -0.0 changes nothing, so the compiler leaves that out too."""
-    return where(first_lanes(width), values, -0.0)
-
-
-@inlined
 def _fill_tile(model: Regression, first: int, across: int, height: int, width: int) -> None:
     """Sum X' diag(curvature) X for 4 or 6 terms by a panel's, and X' residual, in 16 registers.
 
@@ -125,15 +118,15 @@ def _fill_tile(model: Regression, first: int, across: int, height: int, width: i
         values *= model.curvature[i]
         s0, s1 = multiply_add(row[0], values, s0), multiply_add(row[1], values, s1)
         s2, s3 = multiply_add(row[2], values, s2), multiply_add(row[3], values, s3)
-        if height > _HALF:
+        if height > HALF:
             s4, s5 = multiply_add(row[4], values, s4), multiply_add(row[5], values, s5)
     at = across * LANES
-    store(model.gradient, at, _only(max(height, width), gradient))
-    store(model.matrix, (first, at), _only(width, s0))
-    store(model.matrix, (first + 1, at), _only(width, s1))
-    store(model.matrix, (first + 2, at), _only(width, s2))
-    store(model.matrix, (first + 3, at), _only(width, s3))
-    if height > _HALF:
+    store(model.gradient, at, only(max(height, width), gradient))
+    store(model.matrix, (first, at), only(width, s0))
+    store(model.matrix, (first + 1, at), only(width, s1))
+    store(model.matrix, (first + 2, at), only(width, s2))
+    store(model.matrix, (first + 3, at), only(width, s3))
+    if height > HALF:
         store(model.matrix, (first + 4, at), s4)
         store(model.matrix, (first + 5, at), s5)
 
@@ -142,14 +135,14 @@ def _fill_tile(model: Regression, first: int, across: int, height: int, width: i
 def _fill_lower_triangle(model: Regression, n_terms: int) -> None:
     for panel in range(count_panels(n_terms)):
         first = panel * LANES
-        is_one_tile = _HALF < n_terms - first <= 6
+        is_one_tile = HALF < n_terms - first <= 6
         if is_one_tile:
-            _fill_tile(model, first, panel, 6, _HALF)
+            _fill_tile(model, first, panel, 6, HALF)
         else:
-            _fill_tile(model, first, panel, _HALF, _HALF)
-        for some in range(first, min(first + LANES, n_terms), _HALF):
+            _fill_tile(model, first, panel, HALF, HALF)
+        for some in range(first, min(first + LANES, n_terms), HALF):
             for across in range(panel + (some > first and not is_one_tile)):
-                _fill_tile(model, some, across, _HALF, LANES)
+                _fill_tile(model, some, across, HALF, LANES)
 
 
 @inlined
@@ -163,7 +156,7 @@ def form_information(node: ObliqueNode) -> None:
         model.gradient[j] -= model.penalty[j] * model.coef[j]
     for j in range(n_terms):
         model.diagonal[j] = model.matrix[j, j]
-        for earlier in range(j & -_HALF):
+        for earlier in range(j & -HALF):
             model.matrix[earlier, j] = model.matrix[j, earlier]
     for at in range(0, n_terms, LANES):
         store(model.matrix, (n_terms, at), load(model.gradient, at))
@@ -210,8 +203,8 @@ def clear_coefficients(node: ObliqueNode) -> None:
 @inlined
 def _fold_two_rows(rows: Floats, row: int, coef: Lanes, width: int) -> Lanes:
     """Give four partial sums of one row's products, and four of the fourth row's after it."""
-    first, second = load(rows, row * LANES) * coef, load(rows, (row + _HALF) * LANES) * coef
-    return fold_halves(_only(width, first), _only(width, second))
+    first, second = load(rows, row * LANES) * coef, load(rows, (row + HALF) * LANES) * coef
+    return fold_halves(only(width, first), only(width, second))
 
 
 @inlined
@@ -234,8 +227,8 @@ def combine_block(node: ObliqueNode, n_terms: int, constant: float, out: Floats)
     for panel in range(count_panels(n_terms)):
         n_left = n_terms - panel * LANES
         coef = where(first_lanes(n_left), load(node.model.coef, panel * LANES), 0.0)
-        if n_left <= _HALF:
-            _add_panel(node, panel, coef, _HALF, constant, out)
+        if n_left <= HALF:
+            _add_panel(node, panel, coef, HALF, constant, out)
         else:
             _add_panel(node, panel, coef, LANES, constant, out)
 

@@ -33,7 +33,7 @@ _PULL, _STIFFNESS = range(2)
 _MANY_LEVELS = 16  # With more, a factor that shows no effect sits the split out.
 _GAP_CHARGE = 2.0  # The chi-square that a number's gaps must pass to get a score.
 _ROWS_PER_LEVEL = 3  # Or events.
-_WORD_BITS = 64
+_WORD_BITS, _ABSENT_PER_LEVEL = 64, 10
 _UNIFORM_RANGE = 12**0.5  # Of a standard deviation of 1.
 
 
@@ -240,6 +240,22 @@ def _count_significant(node: ObliqueNode, term: int) -> None:
 
 
 @inlined
+def _sort_slots(levels: Recoding, column: int) -> None:
+    """Unless nearly all of a factor's levels are absent, going through them beats sorting."""
+    slots, first, stop = (
+        _slots(levels, column),
+        levels.first_slot[column],
+        levels.first_slot[column + 1],
+    )
+    count = 0
+    if stop - first > _ABSENT_PER_LEVEL * levels.n_present[column]:
+        sort_by(levels.number, slots, levels.n_present[column], levels.spare)
+        return
+    for slot in range(first, stop):
+        slots[count], count = slot, count + 1 - levels.is_new[slot]
+
+
+@inlined
 def _write_factor(node: ObliqueNode, column: int, coef: float) -> None:
     levels, at = node.recoding, node.n_written
     slots, first, count = (
@@ -247,7 +263,7 @@ def _write_factor(node: ObliqueNode, column: int, coef: float) -> None:
         levels.first_slot[column],
         levels.n_present[column],
     )
-    sort_by(levels.number, slots, count, levels.spare)
+    _sort_slots(levels, column)
     has_gaps = slots[count - 1] == levels.first_slot[column + 1] - 1
     write_entry(node, at, ~column, 0.0)
     write_entry(node, at + 1, count - has_gaps, coef * levels.score[slots[count - 1]] * has_gaps)

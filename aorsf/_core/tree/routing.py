@@ -3,6 +3,7 @@
 import math
 
 from aorsf._core.jit import (
+    HALF,
     LANES,
     Floats,
     Ints,
@@ -17,6 +18,7 @@ from aorsf._core.jit import (
     load_indices,
     low_bits,
     multiply_add,
+    only,
     pick,
     rest,
     splat,
@@ -32,6 +34,14 @@ NOWHERE, LEFT, RIGHT, ASIDE = range(4)
 
 
 @inlined
+def _project_eight(x: Table, rows: Ints, columns: Ints, coefs: Floats, n_terms: int) -> Lanes:
+    projection = splat(0.0)
+    for term in range(n_terms):
+        projection = multiply_add(coefs[term], take_rows(x, rows, columns[term]), projection)
+    return projection
+
+
+@inlined
 def project(
     x: Table, rows: Ints, n_rows: int, columns: Ints, coefs: Floats, n_terms: int, out: Floats
 ) -> None:
@@ -39,12 +49,12 @@ def project(
 
     This works in whole vectors, so `rows` must hold valid rows for seven places past its end.
     """
-    for i in range(0, n_rows, LANES):
-        projection = splat(0.0)
-        for term in range(n_terms):
-            values = take_rows(x, rest(rows, i), columns[term])
-            projection = multiply_add(coefs[term], values, projection)
-        store(out, i, projection)
+    i = 0
+    while i + HALF < n_rows:
+        store(out, i, _project_eight(x, rest(rows, i), columns, coefs, n_terms))
+        i += LANES
+    if i < n_rows:
+        store(out, i, only(HALF, _project_eight(x, rest(rows, i), columns, coefs, n_terms)))
 
 
 @inlined

@@ -1,6 +1,24 @@
 """The one traversal: send a block of rows down a tree by partitioning their indices."""
 
-from aorsf._core.jit import Bytes, Floats, Ints, Struct, Table, has_bit, inlined, rest
+from aorsf._core.jit import (
+    LANES,
+    Bytes,
+    Floats,
+    Ints,
+    Struct,
+    Table,
+    chosen_first,
+    count_bits,
+    first_bits,
+    has_bit,
+    indices_from,
+    inlined,
+    rest,
+    splat,
+    store,
+    store_indices,
+    vector_start,
+)
 from aorsf._core.tree.routing import ASIDE, LEFT, RIGHT, divide, project_split
 from aorsf._core.tree.trees import Trees
 
@@ -32,14 +50,14 @@ def is_in_bag(walk: Walk, tree: int, row: int) -> bool:
 @inlined
 def select_rows(walk: Walk, tree: int, first_row: int, stop_row: int) -> int:
     """List the rows that this tree predicts, and count them."""
-    if walk.selection == ALL_ROWS:
-        for row in range(first_row, stop_row):
-            walk.rows[row - first_row] = row
-        return stop_row - first_row
     n_selected = 0
-    for row in range(first_row, stop_row):
-        walk.rows[n_selected] = row
-        n_selected += not is_in_bag(walk, tree, row)
+    for row in range(vector_start(first_row), stop_row, LANES):
+        chosen = first_bits(stop_row - row) & (-1 << max(first_row - row, 0))
+        if walk.selection == OUT_OF_BAG:
+            chosen &= ~walk.in_bag[tree, row >> 3]
+        store_indices(walk.rows, n_selected, chosen_first(indices_from(row), chosen))
+        n_selected += count_bits(chosen)
+    store(walk.rows, n_selected, splat(0.0))  # Whole vectors read on, and must find real rows.
     return n_selected
 
 
