@@ -34,17 +34,20 @@ def startup() -> Iterator[Check]:
             yield Check(f"import loads {module}", is_loaded, at_most=0)
         yield Check("functions compiled by import", probe("import_compilations"), at_most=0)
         seconds, _ = probe("first_fit")
-        yield Check("first fit, empty cache, s", seconds, at_most=15)
+        yield Check("first fit, empty cache, s", seconds, at_most=3.5)
         seconds, compilations = probe("first_fit")
         yield Check("first fit of a second process, s", seconds)
         yield Check("functions compiled by a second process", compilations, at_most=0)
+    with tempfile.TemporaryDirectory() as empty_cache:
+        seconds = in_new_process("five_models", NUMBA_CACHE_DIR=empty_cache)
+        yield Check("all five models, empty cache, s", seconds, at_most=15)
 
 
 def memory() -> Iterator[Check]:
     seconds, peak_bytes = in_new_process("million_rows")
     name = "survival 1,000,000 x 30, 100 trees"
     yield Check(f"{name}: s", seconds)
-    yield Check(f"{name}: peak resident GB", peak_bytes / 1e9, at_most=4)
+    yield Check(f"{name}: peak resident GB", peak_bytes / 1e9, at_most=2.5)
 
 
 def fit_seconds(forest: Forest, threads: int) -> float:
@@ -71,7 +74,7 @@ def growth() -> Iterator[Check]:
         peak = {n: fit_bytes(forest) for n, forest in forests.items()}
         for few, many in pairwise(forests):
             name = f"{outcome}, {many:,} over {few:,} rows, 20 trees"
-            yield Check(f"{name}: time", seconds[many] / seconds[few], at_most=18)
+            yield Check(f"{name}: time", seconds[many] / seconds[few], at_most=16)
             yield Check(f"{name}: peak memory", peak[many] / peak[few], at_most=11)
         for n in (5_000, 50_000):
             forest = simulated(outcome, n, n_tree=100)

@@ -34,6 +34,19 @@ def first_fit() -> tuple[float, int]:
     return seconds, sum(event.is_start for _, event in recorder.buffer)
 
 
+def five_models() -> float:
+    import aorsf
+
+    data, formula = aorsf.penguins, "species ~ ."
+    start = perf_counter()
+    fit = aorsf.orsf(aorsf.pbc_orsf, "Surv(time, status) ~ . - id")
+    fit.orsf_vi_permute(), fit.orsf_pd_oob({"bili": [1, 5]}), fit.orsf_tune()
+    for model in (aorsf.random_forest, aorsf.rpart, aorsf.gbm):
+        model(data, formula).predict(data)
+    aorsf.irf(data, "sex ~ .", n_iter=2, n_bootstrap=2)
+    return perf_counter() - start
+
+
 def peak_bytes() -> int:
     import resource
 

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import reduce
-from itertools import product
+from itertools import count, product, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from aorsf._design.bulk import records, stacks
 from aorsf._design.data.table import Table
 from aorsf._design.data.vector import Vector, drop_unused_levels
 from aorsf._design.formula.evaluation import evaluate
@@ -51,20 +52,26 @@ def learn_columns(
     is_linear: bool,
 ) -> tuple[list[Vector], tuple[CodedColumn, ...]]:
     """Evaluate the formula's atoms on the training rows and lay out the coded columns."""
-    atoms, labels = [], []
-    for node in formula.atoms:
-        plain = node.kind == "name"
-        atoms.append(
-            vectors[node.value] if plain else drop_unused_levels(evaluate(node, vectors, states))
-        )
-        labels.append(table.label(node.value) if plain else deparse(node))
-    margins = {frozenset(), *map(frozenset, formula.terms)} if len(formula.terms[-1]) > 1 else None
+    atoms = [
+        vectors[node.value]
+        if node.kind == "name"
+        else drop_unused_levels(evaluate(node, vectors, states))
+        for node in formula.atoms
+    ]
+    labels = [
+        table.labels[table.positions[node.value]] if node.kind == "name" else deparse(node)
+        for node in formula.atoms
+    ]
+    margins = {frozenset(), *map(frozenset, formula.terms)} if formula.has_interactions else None
     _check_size(formula, atoms, labels, margins, is_linear)
-    columns = []
+    columns, as_numbers = [], _numeric_columns(labels)
     for term in formula.terms:
         first = term[0]
         atom, is_named = atoms[first], formula.atoms[first].kind == "name"
-        if len(term) == 1 and ((is_named and atom.levels is None) or _stays_whole(atom, is_linear)):
+        if len(term) == 1 and is_named and atom.levels is None:
+            columns.append(as_numbers[first])
+            continue
+        if len(term) == 1 and _stays_whole(atom, is_linear):
             label, parts = labels[first], (Part(first, "values"),)
             sources = (label,) if is_named else tuple(map(table.label, formula.atom_names[first]))
             columns.append(CodedColumn(label, label, sources, False, parts, atom.levels))
@@ -88,6 +95,13 @@ def learn_columns(
     return atoms, _with_unique_names(columns)
 
 
+def _numeric_columns(labels: list[Any]) -> list[CodedColumn]:
+    """Give the column that each atom makes if it is just a numeric variable, as most are."""
+    parts = zip(records(Part, atom=count(), coding=repeat("values")))
+    named = {"name": labels, "term": labels, "variables": zip(labels)}
+    return list(records(CodedColumn, **named, is_dummy=repeat(False), parts=parts))
+
+
 def _stays_whole(atom: Vector, is_linear: bool) -> bool:
     return not atom.ordered and len(atom.levels or ()) > 2 * is_linear
 
@@ -107,10 +121,13 @@ def _check_size(
     formula: Formula, atoms: list[Vector], labels: list[Any], margins: _Margins, is_linear: bool
 ) -> None:
     """Count the columns before laying any out, since crossed factors can make billions."""
-    if margins is None and sum(a.values.size * len(a.levels or [0]) for a in atoms) < FEW_CELLS:
-        return
-    if margins is None and all(a.levels is None and a.values.ndim == 1 for a in atoms):
-        return check_matrix(len(atoms[0].values), len(atoms), "Use fewer rows, or fewer terms.")
+    if margins is None:
+        others = [a for a in atoms if a.levels is not None or a.values.ndim > 1]
+        n_cells = sum(a.values.size * len(a.levels or [0]) for a in others)
+        if n_cells + (len(atoms) - len(others)) * len(atoms[0].values) < FEW_CELLS:
+            return
+        if not others:
+            return check_matrix(len(atoms[0].values), len(atoms), "Use fewer rows, or fewer terms.")
     widths = [
         math.prod(_count_parts(atoms[k], _drops_first(k, term, margins)) for k in term)
         if term[1:] or not _stays_whole(atoms[term[0]], is_linear)
@@ -189,13 +206,18 @@ def build_matrix(
     `shares` are the values of a factor's dummies in the rows whose code is past its levels.
     """
     shares = shares or {}
-    sources = [_column_values(atoms, column, shares) for column in columns]
+    sources = [
+        atoms[parts[0].atom]
+        if len(parts := column.parts) == 1 and parts[0].coding == "values"
+        else _column_values(atoms, column, shares)
+        for column in columns
+    ]
     x = np.empty((len(sources[0]), len(sources)))
     step = max(512, _CACHED_CELLS // len(sources))
     for start in range(0, len(x), step):
-        rows = slice(start, start + step)
-        block = sources if step >= len(x) else [source[rows] for source in sources]
-        x[rows] = np.array(block, dtype=np.float64).T
+        rows, first = slice(start, start + step), 0
+        for some in stacks(sources if step >= len(x) else [source[rows] for source in sources]):
+            x[rows, first : first + len(some)], first = some.T, first + len(some)
     return x
 
 

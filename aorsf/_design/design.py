@@ -120,7 +120,7 @@ class Design:
     def _is_plain(self) -> bool:
         """Whether the matrix is just the variables, as wide data usually make it."""
         return (
-            len(self.parsed.terms[-1]) == 1
+            not self.parsed.has_interactions
             and self.atom_levels.count(None) == len(self.variables) == len(self.columns)
             and all(atom.kind == "name" for atom in self.parsed.atoms)
         )

@@ -21,8 +21,9 @@ def refilled(training: Training, teachers: np.ndarray) -> Training:
     design, rough = training.design, training.rough_gaps
     if not training.n_imputed or (rough is None and training.na_action != "impute_meanmode"):
         return training
-    names, fill_of = design.parsed.predictor_names, filler(design.parsed)
+    names = design.parsed.predictor_names
     vectors = design.conform(design.read(Table(training.frame(imputed=False)), names))
+    fill_of = filler(design.parsed, vectors)
     for place, (name, variable) in enumerate(zip(names, design.variables, strict=True)):
         values = vectors[name].values.copy()
         if rough is not None:

@@ -307,13 +307,13 @@ def prepare_parsed(
             if name in missing:
                 vectors[name] = variable.impute(vectors[name])
     atoms, columns = learn_columns(formula, vectors, states, table, style.is_linear)
-    atom_levels = tuple(atom.levels for atom in atoms)
+    atom_levels = tuple([atom.levels for atom in atoms])
     outcome_factors = {
         name: (vectors[name].levels or (), vectors[name].ordered)
         for name in formula.outcome_names
         if vectors[name].kind == "factor"
     }
-    x = build_matrix({position: atom.values for position, atom in enumerate(atoms)}, columns)
+    x = build_matrix(dict(enumerate([atom.values for atom in atoms])), columns)
     fills = _gap_fills(x, columns, kept_weights) if style.is_linear and na_action == ROUTE else None
     captions = read_captions(table.frame, formula.all_names)
     design = Design(

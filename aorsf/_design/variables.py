@@ -1,10 +1,12 @@
 """Describe each predictor as the training rows had it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import filterfalse, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from aorsf._design.bulk import column_sums, records
 from aorsf._design.data.guards import (
     check_comparisons,
     check_factor,
@@ -63,40 +65,64 @@ def learn_variables(
     check_row_numbers(formula)
     check_comparisons(formula.atoms + formula.offsets, vectors)
     uneven = None if weights.min() == weights.max() else weights
+    own_fill = formula.discrete_names | _matched_names(formula, vectors) | missing.keys()
+    names = formula.predictor_names
+    plain = [name for name in names if vectors[name].levels is None and name not in own_fill]
+    variables = dict(zip(plain, _plain_variables(table, plain, vectors, uneven), strict=True))
     named_directly = {atom.value for atom in formula.atoms if atom.kind == "name"}
-    fill_of, variables, spellings = filler(formula), [], {}
-    with np.errstate(over="ignore"):
-        for name in formula.predictor_names:
-            given = vectors[name]
-            vector = drop_unused_levels(given)
-            if vector.levels and name in named_directly:
-                check_factor(vector, name, f"leave it out with '- {quote(name)}'")
-            if vector.levels and name not in formula.discrete_names:
-                spellings[name] = vector.levels
-            fill = fill_of(name, vector, uneven, missing.get(name))
-            variable = Variable(table.label(name), vector.levels, vector.ordered, fill, vector.kind)
-            if vector is not given and given.kind == "factor":
-                totals = vector.level_counts(uneven)
-                shares = tuple((totals / totals.sum()).tolist())
-                variable = variable._replace(declared=given.levels or (), shares=shares)
-            vectors[name] = vector
-            variables.append(variable)
+    fill_of, spellings = filler(formula, vectors), {}
+    for name in filterfalse(variables.__contains__, names):
+        given = vectors[name]
+        vector = drop_unused_levels(given)
+        if vector.levels and name in named_directly:
+            check_factor(vector, name, f"leave it out with '- {quote(name)}'")
+        if vector.levels and name not in formula.discrete_names:
+            spellings[name] = vector.levels
+        fill = fill_of(name, vector, uneven, missing.get(name))
+        variable = Variable(table.label(name), vector.levels, vector.ordered, fill, vector.kind)
+        if vector is not given and given.kind == "factor":
+            totals = vector.level_counts(uneven)
+            shares = tuple((totals / totals.sum()).tolist())
+            variable = variable._replace(declared=given.levels or (), shares=shares)
+        vectors[name], variables[name] = vector, variable
     warn_of_case(spellings)
-    return tuple(variables)
+    return tuple(map(variables.__getitem__, names))
 
 
-def filler(formula: Formula) -> Callable[[str, Vector, np.ndarray | None, np.ndarray | None], Any]:
+def _plain_variables(
+    table: Table, names: list[str], vectors: dict[str, Vector], weights: np.ndarray | None
+) -> Iterator[Variable]:
+    """Describe complete columns of numbers, all at once."""
+    chosen = list(map(vectors.__getitem__, names))
+    return records(
+        Variable,
+        name=table.labels_of(names),
+        levels=repeat(None),
+        ordered=repeat(False),
+        fill=_means([vector.values for vector in chosen], weights),
+        kind=[vector.kind for vector in chosen],
+    )
+
+
+def _matched_names(formula: Formula, vectors: dict[str, Vector]) -> set[str]:
+    """Give the columns in which a term looks for values that a mean would not equal."""
+    crossings = formula.terms if formula.has_interactions else ()
+    crossed = {name for t in crossings if t[1:] for k in t for name in formula.atom_names[k]}
+    return matched_names(formula) | {name for name in crossed if vectors[name].kind == "logical"}
+
+
+def filler(
+    formula: Formula, vectors: dict[str, Vector]
+) -> Callable[[str, Vector, np.ndarray | None, np.ndarray | None], Any]:
     """Give the function from a predictor, with any weights and mask of gaps, to its `fill`."""
-    tested = matched_names(formula)
-    crossed = {name for t in formula.terms if t[1:] for k in t for name in formula.atom_names[k]}
+    matched = _matched_names(formula, vectors)
 
     def fill_of(name: str, vector: Vector, weights: Any, missing: Any) -> Any:
         is_factor = vector.levels is not None or name in formula.discrete_names
-        # A mean would equal none of the values that a term looks for.
-        is_matched = name in tested or (name in crossed and vector.kind == "logical")
-        if is_factor or (is_matched and _is_discrete(vector)):
+        if is_factor or (name in matched and _is_discrete(vector)):
             return commonest(vector, weights)
-        return _mean(vector.values, weights, missing)
+        known = slice(None) if missing is None else ~missing
+        return _means([vector.values[known]], None if weights is None else weights[known])[0]
 
     return fill_of
 
@@ -111,9 +137,8 @@ def _is_discrete(vector: Vector) -> bool:
     return len(counts) <= _FEW_VALUES or 2 * counts.max() > counts.sum()
 
 
-def _mean(values: np.ndarray, weights: np.ndarray | None, missing: np.ndarray | None) -> float:
-    if missing is not None:
-        values, weights = values[~missing], None if weights is None else weights[~missing]
-    if weights is None:
-        return float(np.add.reduce(values)) / len(values)
-    return float(np.add.reduce(values * weights) / np.add.reduce(weights))
+def _means(columns: list[np.ndarray], weights: np.ndarray | None) -> list[float]:
+    if not columns:
+        return []
+    total = len(columns[0]) if weights is None else weights.sum()
+    return (column_sums(columns, weights) / total).tolist()

@@ -61,7 +61,7 @@ def ranked(fit: Forest, by_column: Floats, kind: str) -> pd.Series:
     """Label importances and sort them. A term of several columns gets their weighted mean."""
     labels = [column.term for column in fit.design.columns]
     groups = {label: number for number, label in enumerate(dict.fromkeys(labels))}
-    group_of = [groups[label] for label in labels]
+    group_of = np.array([groups[label] for label in labels])
     shares = np.maximum(fit.column_shares, 1e-300)
     values = np.bincount(group_of, shares / np.bincount(group_of, shares)[group_of] * by_column)
     return _largest_first(list(groups), values, kind)
@@ -69,7 +69,9 @@ def ranked(fit: Forest, by_column: Floats, kind: str) -> pd.Series:
 
 def _largest_first(names: list[Any], values: np.ndarray, kind: str) -> pd.Series:
     order = np.argsort(-values, kind="stable")
-    index = pd.Index([names[place] for place in order], name="variable", tupleize_cols=False)
+    index = pd.Index(
+        [names[place] for place in order.tolist()], name="variable", tupleize_cols=False
+    )
     return pd.Series(values[order], index, name=kind)
 
 

@@ -1,4 +1,4 @@
-"""Keep Python's garbage collector out of steps that make a small record for every column."""
+"""Keep Python's garbage collector out of steps that make very many small objects."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """On wide data it would scan the whole heap again and again, which doubles the time."""
+    """On wide data, and in the compiler, it would scan the whole heap again and again."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

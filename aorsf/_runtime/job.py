@@ -11,12 +11,16 @@ from aorsf._runtime.threads import Workers
 
 
 class Job:
-    """Hands out `Workers` that report here, and that give up once any part has failed."""
+    """Hands out `Workers` that report here, and that give up once any part has failed.
+
+    A job that is itself a part of another gives up with that one.
+    """
 
     def __init__(self, label: str, total: float, workers: Workers) -> None:
         self._bar, self._n_threads = ProgressBar(label, total, workers.verbose), workers.count
         self._owner, self._lock = threading.get_ident(), threading.Lock()
         self._done, self._is_cancelled = 0.0, False
+        self._outer: Job | None = workers.job if isinstance(workers, _Part) else None
 
     def __enter__(self) -> Self:
         self._bar.show(0.0)
@@ -28,6 +32,8 @@ class Job:
     def advance(self, amount: float) -> None:
         if self._is_cancelled:
             raise CancelledError
+        if self._outer:
+            self._outer.advance(0.0)
         with self._lock:
             self._done += amount
         if threading.get_ident() == self._owner:
@@ -38,7 +44,10 @@ class Job:
         return _Part(n_threads or self._n_threads, False, self, share)
 
     def each[Task, Result](
-        self, function: Callable[[Task, Workers], Result], tasks: Sequence[Task]
+        self,
+        function: Callable[[Task, Workers], Result],
+        tasks: Sequence[Task],
+        most_at_once: int = 0,
     ) -> list[Result]:
         """Give `function(task, workers)` for each task, which counts for 1 of the total."""
 
@@ -47,17 +56,19 @@ class Job:
             self.advance(1)
             return result
 
-        return self.map(run, len(tasks))
+        return self.map(run, len(tasks), most_at_once)
 
-    def map[Result](self, function: Callable[[int, int], Result], count: int) -> list[Result]:
+    def map[Result](
+        self, function: Callable[[int, int], Result], count: int, most_at_once: int = 0
+    ) -> list[Result]:
         """Give `function(place, n_threads)` for each place, several at a time."""
         results: dict[int, Result] = {}
-        finished, n_at_once = threading.Event(), min(self._n_threads, count)
+        finished, n_at_once = threading.Event(), min(self._n_threads, count, most_at_once or count)
 
         def work(places: Iterator[int]) -> Iterator[float]:
             try:
                 for place in places:
-                    results[place] = function(place, self._n_threads // n_at_once)
+                    results[place] = function(place, -(-self._n_threads // n_at_once))
                     yield 1
                 if len(results) == count:
                     finished.set()

@@ -14,6 +14,7 @@ from numba.extending import lower_builtin, type_callable
 from aorsf._core.jit.cache import KernelCache
 from aorsf._core.jit.compiler import OPTIONS, KernelCompiler, compile_helper
 from aorsf._core.jit.structs import STEP_PROTOTYPE, Struct
+from aorsf._runtime.collector import collector_paused
 
 
 def inlined[Function: Callable[..., Any]](function: Function) -> Function:
@@ -53,7 +54,7 @@ class Kernel:
         compiled: Any = CFunc(self._function, signature, {}, dict(OPTIONS), KernelCompiler)
         compiled._cache = KernelCache(self._function)
         # Ctrl-C is raised on the main thread, where LLVM's callbacks to Python would swallow it.
-        with ThreadPoolExecutor(1) as elsewhere:
+        with collector_paused(), ThreadPoolExecutor(1) as elsewhere:
             elsewhere.submit(compiled.compile).result()
         return compiled
 

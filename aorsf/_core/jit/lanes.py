@@ -172,7 +172,8 @@ def _fold(distance: int) -> Any:
             source % WIDTH + WIDTH * bool(lane & distance)
             for lane, source in enumerate(wanted, start)
         ]
-        return shuffled(builder, *(vector[wanted[0] // WIDTH] for vector in vectors), order)
+        first, second = (vector[wanted[0] // WIDTH] for vector in vectors)
+        return shuffled(builder, first, second, order)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vectors = operands(context, builder, signature, args)

@@ -6,6 +6,7 @@ one grower serves every model while only the kernels in use are ever compiled.
 """
 
 import ctypes
+from struct import Struct as Layout
 from typing import Any, ClassVar, Protocol, get_type_hints
 
 import numpy as np
@@ -30,6 +31,7 @@ from aorsf._core.jit.buffers import (
 
 STEP_PROTOTYPE = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p)
 _CACHE_LINE = 64
+_pack_four = Layout("4q").pack_into
 _DTYPES: dict[Any, Any] = {
     Floats: "f8",
     Table: "f8",
@@ -103,7 +105,7 @@ class _ArrayField(_Field):
         else:
             array = np.ascontiguousarray(value, self.dtype)
             steps = [array.size // max(len(array), 1), 1]
-        struct._words[self.offset : self.offset + 4] = [array.ctypes.data, array.size, *steps]
+        _pack_four(struct._words, 8 * self.offset, array.ctypes.data, array.size, *steps)
         struct._held[self.name] = array
 
 
@@ -136,9 +138,9 @@ class Struct:
         self._held: dict[str, Any] = {}
         # Margins keep two threads' structs off each other's cache lines.
         memory = bytearray(8 * self._n_words + 2 * _CACHE_LINE)
-        self._words = (ctypes.c_int64 * self._n_words).from_buffer(memory, _CACHE_LINE)
-        self._reals = (ctypes.c_double * self._n_words).from_buffer(self._words)
-        self.address = ctypes.addressof(self._words)
+        own = memoryview(memory)[_CACHE_LINE:]
+        self._words, self._reals = own.cast("q"), own.cast("d")
+        self.address = ctypes.addressof(ctypes.c_char.from_buffer(own))
         self.update(**values)
 
     def update(self, **values: Any) -> None:

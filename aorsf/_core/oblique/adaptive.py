@@ -82,28 +82,24 @@ def _random_row(node: ObliqueNode, rows: Floats) -> Lanes:
 
 
 @inlined
-def _add_if(is_left: Lanes, pulls: Lanes, sizes: Lanes, pull: float, size: float) -> Lanes:
-    return where(is_left, pulls + pull, pulls), where(is_left, sizes + size, sizes)
+def _better_step(node: ObliqueNode, pulls: Lanes, sizes: Lanes, best: Lanes) -> Lanes:
+    total = node.model.total_stiffness
+    least = 0.8 * total * node.limits.leaf_min_obs / node.total
+    gain = pulls * pulls * total / (sizes * (total - sizes))
+    return where((sizes > least) & (total - sizes > least) & (gain > best), gain, best)
 
 
 @inlined
-def _try_four_steps(node: ObliqueNode, rows: Floats, signs: Lanes, best: Lanes) -> Lanes:
-    """Cut eight columns at once, just above two random rows and just below two."""
-    model, total = node.model, node.model.total_stiffness
+def _try_two_steps(node: ObliqueNode, rows: Floats, signs: Lanes, best: Lanes) -> Lanes:
+    """Cut eight columns at once, just past two random rows in the direction of `signs`."""
+    model = node.model
     cut0, cut1 = signs * _random_row(node, rows), signs * _random_row(node, rows)
-    cut2, cut3 = signs * _random_row(node, rows), signs * _random_row(node, rows)
-    p0 = p1 = p2 = p3 = s0 = s1 = s2 = s3 = splat(0.0)
+    p0 = p1 = s0 = s1 = splat(0.0)
     for i in range(node.n_rows):
         values, pull, size = signs * load(rows, i * LANES), model.pull[i], model.stiffness[i]
-        p0, s0 = _add_if(values <= cut0, p0, s0, pull, size)
-        p1, s1 = _add_if(values <= cut1, p1, s1, pull, size)
-        p2, s2 = _add_if(values < cut2, p2, s2, pull, size)
-        p3, s3 = _add_if(values < cut3, p3, s3, pull, size)
-    least = 0.8 * total * node.limits.leaf_min_obs / node.total
-    for pulls, sizes in ((p0, s0), (p1, s1), (p2, s2), (p3, s3)):
-        gain = pulls * pulls * total / (sizes * (total - sizes))
-        best = where((sizes > least) & (total - sizes > least) & (gain > best), gain, best)
-    return best
+        p0, s0 = p0 + where(values <= cut0, pull, 0.0), s0 + where(values <= cut0, size, 0.0)
+        p1, s1 = p1 + where(values <= cut1, pull, 0.0), s1 + where(values <= cut1, size, 0.0)
+    return _better_step(node, p0, s0, _better_step(node, p1, s1, best))
 
 
 @inlined
@@ -122,10 +118,10 @@ def _best_step(node: ObliqueNode) -> tuple[int, float]:
     model, gains, m = node.model, node.adaptive.gains, node.model.n_columns
     for panel in range(count_panels(m)):
         rows, best = rest(model.block, (panel, 0)), splat(0.0)
-        # Each column points up its slope, so that the order of two levels plays no part.
+        # Each column goes up its slope and then down, so the order of two levels plays no part.
         signs = where(load(model.gradient, panel * LANES) < 0.0, -1.0, 1.0)
-        for _ in range(1 + (node.n_rows > _FEW_ROWS)):
-            best = _try_four_steps(node, rows, signs, best)
+        for _ in range(4 if node.n_rows > _FEW_ROWS else 2):
+            best, signs = _try_two_steps(node, rows, signs, best), 0.0 - signs
         store(gains, panel * LANES, best)
     for j in range(m - model.n_recoded, m):
         if node.recoding.is_scored[j]:

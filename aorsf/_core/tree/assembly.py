@@ -9,6 +9,7 @@ from aorsf._core.tree.trees import ENTRY_FIELDS, NODE_FIELDS, Trees, first_trees
 
 Arrays = Mapping[str, np.ndarray]
 _RUNS = {"first_node": NODE_FIELDS, "first_entry": ENTRY_FIELDS}
+_OFTEN_ZERO = ("missing", "kind")
 
 
 class Assembly:
@@ -39,10 +40,11 @@ class Assembly:
             for name in names:
                 if name not in self._arrays or len(self._arrays[name]) < needed:
                     # Room that stays unwritten costs no memory.
-                    larger = np.empty(needed * self._n_trees // stop * 5 // 4, batch[name].dtype)
+                    larger = np.zeros(needed * self._n_trees // stop * 5 // 4, batch[name].dtype)
                     larger[:used] = self._arrays.get(name, larger)[:used]
                     self._arrays[name] = larger
-                self._arrays[name][used:needed] = batch[name]
+                if name not in _OFTEN_ZERO or batch[name].any():
+                    self._arrays[name][used:needed] = batch[name]
         self._n_joined = stop
 
     def finish(self) -> Trees:

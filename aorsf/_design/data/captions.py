@@ -17,7 +17,7 @@ def read_captions(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, str]:
         for name, label in labels.items()
         if isinstance(label, str) and label
     }
-    return {name: str(found[name]) for name in names if name in found}
+    return {name: str(found[name]) for name in names if name in found} if found else {}
 
 
 def with_captions(result: Any, captions: Mapping[str, str]) -> Any:

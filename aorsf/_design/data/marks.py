@@ -47,6 +47,7 @@ def count_copies(marks: np.ndarray) -> int:
 
 def most_copies(x: np.ndarray) -> int:
     """Bound the number of repeated rows by one column's repeats, which is far quicker."""
+    x = x[:, :: -(-x.shape[1] // _SAMPLED_COLUMNS)]
     head = np.sort(x[:_SAMPLED_ROWS], axis=0)
     finest = (head[1:] > head[:-1]).sum(axis=0).argmax()
     return count_copies(_cell_marks(x[:, finest]))

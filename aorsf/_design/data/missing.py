@@ -1,10 +1,12 @@
 """Find the missing values that matter to a formula."""
 
 from collections.abc import Callable, Iterable, Mapping
+from itertools import compress
 
 import numpy as np
 
-from aorsf._design.data.vector import Vector, all_finite
+from aorsf._design.bulk import column_sums
+from aorsf._design.data.vector import Vector
 from aorsf._design.formula.functions import SELECTORS
 from aorsf._design.formula.syntax import Expression, names_in, quote, walk
 from aorsf._runtime.arguments import listing
@@ -14,14 +16,15 @@ Missing = dict[str, np.ndarray]  # A mask of rows for each column that has any.
 
 def find_missing(vectors: Mapping[str, Vector]) -> Missing:
     """Infinity is an error."""
-    with np.errstate(all="ignore"):
-        suspects = {name: v.values for name, v in vectors.items() if not all_finite(v.values)}
+    is_suspect = ~np.isfinite(column_sums([vector.values for vector in vectors.values()]))
+    suspects = {name: vectors[name].values for name in compress(vectors, is_suspect.tolist())}
     if infinite := [name for name, values in suspects.items() if np.isinf(values).any()]:
         raise ValueError(
             f"There are infinite values in {listing(infinite)}; "
             "replace them with numbers, or with NaN to mark them missing."
         )
-    return {name: np.isnan(values) for name, values in suspects.items()}
+    gaps = {name: np.isnan(values) for name, values in suspects.items()}
+    return {name: rows for name, rows in gaps.items() if rows.any()}  # Or the sum overflowed.
 
 
 def _selects(expression: Expression) -> bool:

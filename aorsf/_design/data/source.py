@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from aorsf._design.data.table import Table
+from aorsf._design.formula.syntax import names_in
 lazy from aorsf._design.design import Design
 
 
@@ -85,7 +86,7 @@ def keep_source(
     altered: np.ndarray,
 ) -> Source:
     """`private` names the columns of weights and subjects."""
-    used = {*design.parsed.all_names, *private}
+    used = {*design.parsed.predictor_names, *names_in(*design.parsed.essentials), *private}
     atoms = design.parsed.atoms
     plain = {
         atoms[part.atom].value: position
@@ -101,10 +102,14 @@ def keep_source(
     if len(altered):
         for k, vector in enumerate(Table(table.frame.take(altered)).read(names).values()):
             originals[:, k] = vector.values
-    in_matrix = {name: plain[name] for name in names}
-    labels = {name: table.label(name) for name in table.names if name in used}
+    in_matrix = plain if kept is None else {name: plain[name] for name in names}
+    labels = {
+        name: label for name, label in zip(table.names, table.labels, strict=True) if name in used
+    }
     arrays = {name: table.array(name).copy() for name in labels if name not in in_matrix}
     arrays |= {name: own_values(arrays[name]) for name in private if name in arrays}
     index = own_labels(table.frame.index.copy(deep=True))
-    kinds = {str(variable.name): variable.kind for variable in design.variables}
+    kinds = dict(
+        zip(design.parsed.predictor_names, [one.kind for one in design.variables], strict=True)
+    )
     return Source(index, labels, arrays, in_matrix, kinds, kept, altered, originals)

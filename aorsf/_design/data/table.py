@@ -1,12 +1,14 @@
 """Read the columns of a user's table, whatever their dtypes."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from aorsf._design.bulk import records
 from aorsf._design.data.vector import Vector, with_clean_levels
 from aorsf._design.formula.syntax import quote
 from aorsf._runtime.arguments import listing, nearest
@@ -142,11 +144,17 @@ class Table:
         self.argument = argument
         self.labels = self.frame.columns.tolist()
         self.names = tuple(map(str, self.labels))
-        self.positions = {name: position for position, name in enumerate(self.names)}
+        self.positions = dict(zip(self.names, range(len(self.names)), strict=True))
         self._arrays: dict[str, Any] = {}
 
     def label(self, name: str) -> Any:
         return self.labels[self.positions[name]]
+
+    def labels_of(self, names: Iterable[str]) -> list[Any]:
+        return list(map(self.labels.__getitem__, self._places(names)))
+
+    def _places(self, names: Iterable[str]) -> list[int]:
+        return list(map(self.positions.__getitem__, names))
 
     def require(self, names: Sequence[str]) -> None:
         if absent := [name for name in names if name not in self.positions]:
@@ -192,7 +200,7 @@ class Table:
         if len(self.frame) > _BULK_READ_ROWS:
             return None
         self.require(names)
-        block = self.frame.take([self.positions[name] for name in names], axis=1)
+        block = self.frame.take(self._places(names), axis=1)
         if not all(isinstance(t, np.dtype) and t.kind in _NUMERIC_KINDS for t in set(block.dtypes)):
             return None
         values = np.array(block.to_numpy(np.float64), order="C")
@@ -209,16 +217,15 @@ class Table:
         known = known or {}
         kinds = self.numeric_kinds(names)
         if len(self.frame) <= _BULK_READ_ROWS and len(kinds) > 4:
-            block = self.frame.take([self.positions[name] for name in kinds], axis=1)
-            arrays = dict(zip(kinds, block.to_numpy(np.float64).T, strict=True))
+            arrays = self.frame.take(self._places(kinds), axis=1).to_numpy(np.float64).T
         else:
-            arrays = {name: np.asarray(self.array(name), np.float64) for name in kinds}
-        return {
-            name: Vector(arrays[name], kinds[name])
-            if name in kinds
-            else with_clean_levels(read_array(self.array(name), name), known.get(name, ()))
-            for name in names
-        }
+            arrays = [np.asarray(self.array(name), np.float64) for name in kinds]
+        vectors: dict[str, Any] = dict.fromkeys(names)
+        vectors.update(zip(kinds, records(Vector, values=arrays, kind=kinds.values()), strict=True))
+        for name in filterfalse(kinds.__contains__, names):
+            given = read_array(self.array(name), name)
+            vectors[name] = with_clean_levels(given, known.get(name, ()))
+        return vectors
 
 
 def read_array(array: Any, name: str) -> Vector:

@@ -36,11 +36,6 @@ class Vector(NamedTuple):
         return np.bincount(np.fmin(self.values, size).astype(np.intp), weights, size + 1)[:size]
 
 
-def all_finite(values: np.ndarray) -> bool:
-    """Check in one pass, unless the sum overflows. Call it with numpy's warnings off."""
-    return math.isfinite(np.add.reduce(values)) or bool(np.isfinite(values).all())
-
-
 def with_clean_levels(vector: Vector, known: tuple[Any, ...] = ()) -> Vector:
     """Merge the labels that clean to the same, and make blank ones missing.
 

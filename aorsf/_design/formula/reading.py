@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
+from itertools import chain, count, repeat
 from typing import NamedTuple
 
+from aorsf._design.bulk import records
 from aorsf._design.formula.functions import COARSENERS, FACTOR_MAKERS, check_allowed
 from aorsf._design.formula.syntax import (
     Expression,
@@ -44,6 +46,10 @@ class Formula(NamedTuple):
         return self.outcome + self.offsets
 
     @property
+    def has_interactions(self) -> bool:
+        return len(self.terms[-1]) > 1  # They come last.
+
+    @property
     def has_exposure(self) -> bool:
         """Whether the outcome is cbind(time, events), which stands for an offset of log(time)."""
         return bool(self.offsets) and parse(split_sides(self.text)[0])[:2] == ("call", "cbind")
@@ -57,7 +63,7 @@ class Formula(NamedTuple):
 def read_formula(text: str, names: tuple[str, ...], reserved: tuple[str, ...]) -> Formula:
     """Read a formula against a frame's column names; `reserved` ones are left out of `.`."""
     left, right = split_sides(text)
-    dot: list[Term] = [(Expression("name", name),) for name in names]
+    dot: list[Term] = list(zip(records(Expression, kind=repeat("name"), value=names)))
     return _assemble(text, left, right, dot, frozenset(names), reserved)
 
 
@@ -77,7 +83,7 @@ def edit_formula(
     tokens = [token.text for token in tokenize(right)]
     appends = tokens[:2] in (["."], [".", "+"], [".", "-"]) and tokens.count(".") == 1
     text = f"{left} ~ {_replace_dots(right, old_right if appends else f'({old_right})')}"
-    dot = [tuple(old.atoms[position] for position in term) for term in old.terms]
+    dot = [tuple(map(old.atoms.__getitem__, term)) for term in old.terms]
     return _assemble(text, left, right, dot, frozenset(known), reserved)
 
 
@@ -115,9 +121,19 @@ def _assemble(
             )
     outcome_names = names_in(*outcome)
     left_out = {*outcome_names, *names_in(*exposure), *reserved}
-    dot = [term for term in dot if left_out.isdisjoint(names_in(*term))]
+    atoms = list(chain.from_iterable(dot))
+    barred = {
+        atom
+        for atom, names in zip(atoms, _names_of_each(atoms), strict=True)
+        if not left_out.isdisjoint(names)
+    }
+    dot = list(filter(barred.isdisjoint, dot))
     terms = sorted(expand_terms(right_tree, dot, known), key=len)
-    offsets = [term for term in terms if term[0][:2] == ("call", "offset") and len(term) == 1]
+    offsets = [
+        term
+        for term in terms
+        if term[0].value == "offset" and term[0].kind == "call" and len(term) == 1
+    ]
     terms = [term for term in terms if term not in offsets] if offsets else terms
     if not terms:
         raise ValueError(f"The formula {text!r} leaves no predictors; name at least one column.")
@@ -136,8 +152,8 @@ def _assemble(
         outcome_text=outcome[0].value if left_tree.kind in ("name", "constant") else left,
         outcome_names=outcome_names,
         atoms=tuple(positions),
-        terms=tuple(tuple(positions[atom] for atom in term) for term in terms),
-        atom_names=tuple(names_in(atom) for atom in positions),
+        terms=tuple([tuple(map(positions.__getitem__, term)) for term in terms]),
+        atom_names=tuple(_names_of_each(positions)),
         predictor_names=predictors,
         discrete_names=frozenset(
             name for n in makers if n.kind == "call" for name in _kept_apart(n)
@@ -163,9 +179,12 @@ def matched_names(formula: Formula) -> set[str]:
     return {name for operands in tests for operand in operands for name in _kept_apart(operand)}
 
 
+def _names_of_each(atoms: Iterable[Expression]) -> list[tuple[str, ...]]:
+    return [(atom.value,) if atom.kind == "name" else names_in(atom) for atom in atoms]
+
+
 def _number_atoms(terms: Iterable[Term]) -> dict[Expression, int]:
-    atoms = dict.fromkeys(atom for term in terms for atom in term)
-    return {atom: position for position, atom in enumerate(atoms)}
+    return dict(zip(dict.fromkeys(chain.from_iterable(terms)), count()))
 
 
 def _split_exposure(node: Expression) -> tuple[Expression, tuple[Expression, ...]]:
@@ -185,17 +204,17 @@ def _outcome_parts(node: Expression) -> tuple[Expression, ...]:
         parts = node.args
     elif node[:2] == ("call", "Surv"):
         keywords = [pair for pair in node.keywords if pair[0] not in ("censored", "type")]
-        count = len(node.args) + len(keywords)
-        plain_type = Expression("constant", "counting" if count == 3 else "right")
-        names = ("time", "time2", "event") if count == 3 else ("time", "event")
+        n_parts = len(node.args) + len(keywords)
+        plain_type = Expression("constant", "counting" if n_parts == 3 else "right")
+        names = ("time", "time2", "event") if n_parts == 3 else ("time", "event")
         named = dict(keywords)
         named.update(zip([name for name in names if name not in named], node.args, strict=False))
         is_plain = dict(node.keywords).get("type", plain_type) == plain_type
-        if set(named) != set(names) or count != len(names) or not is_plain:
+        if set(named) != set(names) or n_parts != len(names) or not is_plain:
             raise ValueError(
                 f"Cannot use {deparse(node)}: write Surv(time, event) or Surv(start, stop, event)."
             )
-        parts = (named[names[-2]], named["event"], *[named["time"]] * (count == 3))
+        parts = (named[names[-2]], named["event"], *[named["time"]] * (n_parts == 3))
     if not all(names_in(part) for part in parts):
         raise ValueError(f"Each part of the outcome {deparse(node)} must name a column.")
     return parts

@@ -98,11 +98,11 @@ class _Aliases:
 
     def _write_dot(self) -> _Written:
         """In an update, `.` stands for the old terms, which may include interactions."""
-        written = [":".join([self._alias(atom) for atom in term]) for term in self._dot]
-        self.available = [term for term in written if ":" not in term]
-        crossed = [term for term in written if ":" in term]
+        alias = self._alias
+        self.available = [alias(term[0]) for term in self._dot if len(term) == 1]
+        crossed = [":".join(map(alias, term)) for term in self._dot if len(term) > 1]
         atoms = dict.fromkeys(chain(self.available, *(term.split(":") for term in crossed)))
-        return _Written(f"({' + '.join(['.', *crossed])})", atoms, len(written), 0, not crossed)
+        return _Written(f"({' + '.join(['.', *crossed])})", atoms, len(self._dot), 0, not crossed)
 
     def _write_operator(self, node: Expression) -> _Written:
         if node.value in ("+", "-"):

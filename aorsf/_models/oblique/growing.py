@@ -85,6 +85,11 @@ def grow_oblique_trees(
     return Grown(trees, bagging.in_bag, np.array([significant, used]))
 
 
+def fits_at_once(settings: Sequence[Settings]) -> int:
+    """With two, one's Python runs beside the other's kernels. A user's functions go in turn."""
+    return 1 if any(callable(one.control.method) or one.oobag_fun for one in settings) else 2
+
+
 def evaluated[SomeForest: ObliqueForest](grown: SomeForest, anova_counts: Longs) -> SomeForest:
     """Give a copy with the ANOVA importance and the out-of-bag evaluation of its trees."""
     settings = grown.settings

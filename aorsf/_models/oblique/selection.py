@@ -19,10 +19,11 @@ from aorsf._core.tree.traverse import ALL_ROWS
 from aorsf._design import Training
 from aorsf._explain.importance import column_importance, ranking_kind
 from aorsf._explain.pred_spec import find_variables
-from aorsf._models.oblique.growing import grow
+from aorsf._models.oblique.growing import fits_at_once, grow
 from aorsf._models.oblique.settings import default_mtry
 from aorsf._models.oblique.updating import trained
 from aorsf._runtime.arguments import check_level, public, whole_number
+from aorsf._runtime.job import Job
 from aorsf._scoring.intervals import Sampling
 from aorsf._validation.out_of_bag import statistic, statistic_with_influence
 lazy from aorsf._models.oblique.model import ObliqueForest
@@ -180,27 +181,33 @@ def orsf_vs(
         raise ValueError("cv_folds must be at least 2, or 0 to skip cross-validation.")
     workers = fit.workers.overridden(n_thread, verbose_progress)
     horizons = None if fit.horizons is None else fit.horizons[:1]
-    start = replace(fit, workers=workers.quiet, horizons=horizons)
     sizes = [*range(n_columns, least, -stride), least]
     rows: list[dict[str, Any]] = []
     held_out = np.full((max(n_folds, 1), len(sizes), 2), np.nan)
 
-    def work(_: Iterator[None]) -> Iterator[float]:
+    def select(start: ObliqueForest) -> None:
         scoring = {"oobag_pred_type": _scored_type(fit), "oobag_eval_every": fit.n_tree}
         for step in _eliminate(start, training, sizes, is_kept, **scoring):
             rows.append(_describe(fit, step, max(min(stride, len(step.columns) - least), 1)))
-            yield 1
+            job.advance(1)
+
+    def validate(start: ObliqueForest) -> None:
+        """Rerun the whole elimination, so that selection cannot flatter a fold's score."""
+        folds = assign_training_folds(training, n_folds, int(fit.seeds[0]))
+        quick = {"n_tree": -(-fit.n_tree // n_folds), "oobag_pred_type": "none"}
         for fold in range(n_folds):
-            folds = assign_training_folds(training, n_folds, int(fit.seeds[0]))
-            # Rerun the whole elimination, so that selection cannot flatter the fold's score.
-            quick = {"n_tree": -(-fit.n_tree // n_folds), "oobag_pred_type": "none"}
             steps = _eliminate(start, some_rows(training, folds != fold), sizes, is_kept, **quick)
             scores = _held_out_scores(start, steps, some_rows(training, folds == fold))
             for place, value in enumerate(scores):
                 held_out[fold, place] = value
-                yield 1 / n_folds
+                job.advance(1 / n_folds)
 
-    workers.run("Selecting variables", work, [None], len(sizes) * (1 + (n_folds > 0)))
+    def run(place: int, n_threads: int) -> None:
+        parts[place](replace(fit, workers=job.part(0.0, n_threads), horizons=horizons))
+
+    parts = [select, validate] if n_folds else [select]
+    with Job("Selecting variables", len(sizes) * len(parts), workers) as job:
+        job.map(run, len(parts), fits_at_once([fit.settings]))
     table = pd.DataFrame(rows)
     validated = _across_folds(held_out, count_units(training), level)
     table.insert(2, "stat_value_cv", validated.pop("stat_value_cv"))

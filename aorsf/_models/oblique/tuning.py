@@ -9,9 +9,11 @@ import pandas as pd
 
 from aorsf._base.model import Tuning, training_of
 from aorsf._models.oblique.control import Control, orsf_control
-from aorsf._models.oblique.growing import grow
+from aorsf._models.oblique.growing import fits_at_once, grow
 from aorsf._models.oblique.settings import Settings, check, resolve
 from aorsf._runtime.arguments import whole_number
+from aorsf._runtime.job import Job
+from aorsf._runtime.threads import Workers
 from aorsf._scoring.scorer import LOSSES
 from aorsf._validation.held_out import HeldOut
 from aorsf._validation.reading import cohort_of, read_horizons
@@ -126,23 +128,28 @@ def _search(fit: ObliqueForest, untrained: ObliqueForest) -> tuple[np.ndarray, n
     tuning = fit.tuning
     assert tuning is not None
     cohort = replace(cohort_of(training_of(untrained, "orsf_tune()")), cause=fit.response.cause)
-    horizons, by_bags, scores = read_horizons(None, fit, cohort), {}, []
-    for changes in tuning.candidates:
+    horizons, by_bags = read_horizons(None, fit, cohort), {}
+
+    def score(changes: dict[str, Any], workers: Workers) -> float:
         settings = replace(_resolved(fit, changes), n_tree=tuning.n_tree, oobag_pred_type="none")
         mtry = min(settings.mtry, len(untrained.design.columns))
-        forest = grow(replace(untrained, settings=replace(settings, mtry=mtry)))
+        forest = grow(replace(untrained, settings=replace(settings, mtry=mtry), workers=workers))
         if (bags := (settings.sample_with_replacement, settings.sample_fraction)) not in by_bags:
             rows = HeldOut.of(forest)
             scored = cohort.rows(rows.has_prediction)
             by_bags[bags] = rows, scored.scorer, scored.plan([tuning.metric], horizons, "metric")
         rows, scorer, plan = by_bags[bags]
         forecast = rows.forecast(plan, fit=forest).rows(rows.has_prediction)
-        scores.append(np.mean([one.estimate.value for one in scorer.scores(plan, forecast)]))
-        if np.isnan(scores[-1]):
-            raise ValueError(
-                f"The out-of-bag rows do not determine {tuning.metric!r} at the fit's horizons. "
-                "Choose another metric, or an oobag_pred_horizon with events before and rows after."
-            )
+        return np.mean([one.estimate.value for one in scorer.scores(plan, forecast)])
+
+    at_once = fits_at_once([_resolved(fit, changes) for changes in tuning.candidates])
+    with Job("Tuning", len(tuning.candidates), untrained.workers) as job:
+        scores = job.each(score, tuning.candidates, at_once)
+    if np.isnan(scores).any():
+        raise ValueError(
+            f"The out-of-bag rows do not determine {tuning.metric!r} at the fit's horizons. "
+            "Choose another metric, or an oobag_pred_horizon with events before and rows after."
+        )
     merits = np.array(scores) * (-1 if tuning.metric in LOSSES else 1)
     if tuning.favours_first:
         merits[0] += _MARGIN / math.sqrt(untrained.response.n_events)
