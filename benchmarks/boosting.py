@@ -1,6 +1,7 @@
 """The rows for boosting, against LightGBM with the same trees."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,12 +28,13 @@ def boosting_row(
     outcome: str,
     n_trees: int,
     shrinkage: float,
-    target: float,
+    n_splits: int = 3,
+    group: str = "",
 ) -> Row:
     """`load` gives the training and the test rows."""
 
     def ours(data: pd.DataFrame, threads: int) -> Any:
-        settings = {"n_trees": n_trees, "interaction_depth": 3, "shrinkage": shrinkage}
+        settings = {"n_trees": n_trees, "interaction_depth": n_splits, "shrinkage": shrinkage}
         return aorsf.gbm(data, f"{outcome} ~ .", seed=1, n_thread=threads, **settings)
 
     def theirs(data: pd.DataFrame, threads: int) -> Any:
@@ -41,6 +43,7 @@ def boosting_row(
         is_binary = data[outcome].dtype == "category"
         settings = {
             "objective": "binary" if is_binary else "l2",
+            "num_leaves": n_splits + 1,
             "learning_rate": shrinkage,
             "num_threads": threads,
         }
@@ -57,23 +60,32 @@ def boosting_row(
 
     our_call = PythonCall("aorsf", ours, test_rmse(lambda fit, x: fit.predict(x, type="response")))
     their_call = PythonCall("lightgbm", theirs, test_rmse(lambda fit, x: fit.predict(x)))
-    return Row(f"gbm {name}", lambda: load()[0], "test RMSE", our_call, [Peer(their_call, target)])
+    peers = [Peer(their_call, 1.5)]
+    return Row(f"gbm {name}", lambda: load()[0], "test RMSE", our_call, peers, group)
 
 
 def as_numbers(outcome: pd.Series) -> pd.Series:
     return outcome.cat.codes if outcome.dtype == "category" else outcome
 
 
-def large(outcome: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
-    data = simulate(outcome, 120_000)
-    return data[:100_000], data[100_000:]
+def simulated(outcome: Any, n_rows: int, n_columns: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    data = simulate(outcome, n_rows * 6 // 5, n_columns)
+    return data[:n_rows], data[n_rows:]
 
 
 ROWS = [
     boosting_row(
-        "regression 100,000 x 30, 200 trees", lambda: large("regression"), "y", 200, 0.1, 1
-    ),
-    boosting_row("binary 100,000 x 30, 200 trees", lambda: large("binary"), "y", 200, 0.1, 1),
+        f"{outcome} {n_rows:,} x {n_columns:,}, {n_splits} splits",
+        partial(simulated, outcome, n_rows, n_columns),
+        "y",
+        100,
+        0.1,
+        n_splits,
+        "gbm",
+    )
+    for n_rows, n_columns in ((100_000, 30), (2_000, 1_000))
+    for outcome in ("regression", "binary")
+    for n_splits in (3, 30)
 ]
 if PDX:
-    ROWS.insert(0, boosting_row("pdx", pdx_rows, "Carbon_Sequestration_lb", 5_000, 0.0025, 2))
+    ROWS.insert(0, boosting_row("pdx", pdx_rows, "Carbon_Sequestration_lb", 5_000, 0.0025))

@@ -41,6 +41,7 @@ def _oblique(case: Case, orsf: Callable[..., Any], fit: Any, path: Path) -> Call
     numbers = data.filter(like="x").select_dtypes("number")
     scaled = aorsf.orsf_scale_cph(numbers)
     yield "orsf", orsf
+    yield "orsf, adaptive", partial(orsf, control=aorsf.orsf_control(fit.tree_type, "adaptive"))
     yield "orsf_train", fit.orsf_train
     yield "orsf_time_to_train", fit.orsf_time_to_train
     yield "orsf_update", partial(fit.orsf_update, "~ . - x9")
@@ -141,6 +142,19 @@ def _single_and_iterative(case: Case) -> Calls:
         yield "plot_int", _drawn(aorsf.plot_int, case.data, case.data["y"], pair, leaves, min_nd=1)
 
 
+def _causal(case: Case) -> Calls:
+    treated = case._replace(data=case.data.assign(w=np.arange(len(case.data)) % 2))
+    horizon = case.data["time"].median() if "time" in case.data else None
+    causal_forest = treated.fitter(
+        aorsf.causal_forest, treatment="w", horizon=horizon, n_tree=10 * N_TREE, seed=1
+    )
+    fit = causal_forest()
+    yield "causal_forest", causal_forest
+    yield "predict, causal_forest", partial(fit.predict, case.data)
+    yield "average_treatment_effect", fit.average_treatment_effect
+    yield "rank_average_treatment_effect", fit.rank_average_treatment_effect
+
+
 def every_call(case: Case, path: Path) -> Calls:
     plt.switch_backend("agg")
     orsf = case.fitter(aorsf.orsf, n_tree=N_TREE, mtry=case.mtry, tree_seeds=1)
@@ -152,3 +166,5 @@ def every_call(case: Case, path: Path) -> Calls:
     yield from _forest_and_boosting(case)
     if fit.tree_type != "survival":
         yield from _single_and_iterative(case)
+    if len(fit.class_levels or ()) <= 2:
+        yield from _causal(case)

@@ -43,7 +43,7 @@ def importance_row(kind: str, name: str, forest: Forest) -> Row:
         lambda fit, threads: getattr(aorsf, function)(fit, n_thread=threads),
         f"{function}(fit, n_thread = threads)",
         TOP_VARIABLE,
-        10,
+        20,
     )
 
 
@@ -88,7 +88,7 @@ ROWS = [
         Figure(
             "mean risk", lambda summary: summary.to_frame()["mean"].mean(), "mean(result$dt$mean)"
         ),
-        10,
+        20,
     ),
     explain_row(
         "vint pbc_orsf",
@@ -108,6 +108,6 @@ ROWS = [
         lambda fit, threads: aorsf.orsf_vs(fit, n_predictor_min=1, cv_folds=0, n_thread=threads),
         "orsf_vs(fit, n_predictor_min = 1)",
         Figure("best OOB AUC", lambda table: table["stat_value"].max(), "max(result$stat_value)"),
-        10,
+        20,
     ),
 ]

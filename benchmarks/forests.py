@@ -35,7 +35,7 @@ def fit_row(
     settings = f"num.trees = {ntree}, mtry = {mtry}, num.threads = threads, seed = {SEED}"
     ranger = RCall("ranger", f"ranger({formula}, data, {settings})", "result$prediction.error")
     ours = PythonCall("aorsf", fit, lambda error, _: error)
-    return Row(f"random_forest {name}", data, "OOB error", ours, [Peer(ranger, 2)])
+    return Row(f"random_forest {name}", data, "OOB error", ours, [Peer(ranger, 3)])
 
 
 ROWS = [

@@ -108,7 +108,7 @@ BILL_LENGTH = Forest(lambda: aorsf.penguins, "bill_length_mm ~ .", "OOB R2")
 PBC_NET = replace(PBC, n_tree=50, survival_method="net")
 
 ROWS = [
-    fit_row("pbc_orsf", PBC, 5),
+    fit_row("pbc_orsf", PBC, 10),
     fit_row("ad_data", AD_DATA, 10),
     fit_row("penguins species", SPECIES, 5),
     fit_row("penguins bill length", BILL_LENGTH, 10),

@@ -54,7 +54,7 @@ SHAPES = {
     "binary": Shape("binary"),
     "regression": Shape("regression"),
     "100 rows": Shape("survival", n_rows=100),
-    "200,000 rows": Shape("survival", n_rows=200_000),
+    "100,000 rows": Shape("survival", n_rows=100_000),
     "200 x 20,000": Shape("binary", n_rows=200, n_columns=20_000),
     "10 classes": Shape("binary", lambda d: d.assign(y=_levels(d["x1"] + d["x9"] * d["x10"], 10))),
     "200 levels": Shape("regression", lambda d: d.assign(x4=_levels(d["x4"], 200))),

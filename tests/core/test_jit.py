@@ -123,3 +123,25 @@ def test_import_is_light(install):
     result = run(install, f"import sys, aorsf; print({heavy} & set(sys.modules))")
     assert (result.stdout, result.stderr) == ("set()\n", "")
     assert not list(install.rglob("*.nbc"))
+
+
+AT_WIDTH = """
+from numba.core import codegen
+real = codegen.get_host_cpu_features
+codegen.get_host_cpu_features = lambda: "{feature}"
+import aorsf._core.jit.registers as registers
+codegen.get_host_cpu_features = real
+import aorsf
+fit = aorsf.orsf(aorsf.ad_data, "Class ~ .", n_tree=20, mtry=13, tree_seeds=1)
+print(registers.WIDTH, fit.trees.value.tobytes().hex(), fit.pred_oobag.to_numpy().tobytes().hex())
+"""
+
+
+def test_registers_of_any_width_give_the_same_bits(tmp_path):
+    results, root = {}, Path(aorsf.__file__).parents[1]
+    for feature in ("+sse2", "+avx2", "+avx512f"):
+        folder = str(tmp_path / feature)
+        program = AT_WIDTH.format(feature=feature)
+        width, numbers = run(root, program, NUMBA_CACHE_DIR=folder).stdout.split(" ", 1)
+        results[int(width)] = numbers
+    assert results[2] == results[4] == results[8]

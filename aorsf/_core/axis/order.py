@@ -1,4 +1,4 @@
-"""Put a node's rows in the order of one column, without comparing them."""
+"""Put a node's rows in the order of one column, without sorting them."""
 
 import math
 
@@ -6,6 +6,7 @@ from aorsf._core.axis.state import AxisNode
 from aorsf._core.jit import (
     LANES,
     inlined,
+    load,
     lowest_bit,
     rest,
     splat,
@@ -17,6 +18,23 @@ from aorsf._core.jit import (
 from aorsf._core.sort import sort_by
 from aorsf._core.tree.routing import LEFT
 from aorsf._core.tree.state import rows_of
+
+_FEW_ROWS = 48
+
+
+@inlined
+def _count_lower_ranks(node: AxisNode, column: int) -> None:
+    """A few rows lie too far apart in a bitmap. Each one's place is the number below it."""
+    axis, ranks, places = node.axis, node.axis.scan.value, node.axis.position_at
+    for i in range(node.n_rows):
+        ranks[i] = axis.rank[rows_of(node)[i], column]
+    for i in range(0, node.n_rows, LANES):
+        own, n_lower = load(ranks, i), splat(0.0)
+        for other in range(node.n_rows):
+            n_lower += where(ranks[other] < own, 1.0, 0.0)
+        store(places, i, n_lower)
+    for i in range(node.n_rows):
+        axis.ordered[places[i]] = i
 
 
 @inlined
@@ -49,8 +67,11 @@ def _read_marks(node: AxisNode) -> None:
 def order_by_rank(node: AxisNode, column: int) -> None:
     """Mark each row's rank in a bitmap, and read the marks off in order. Missing rows drop out."""
     axis, rows, count = node.axis, rows_of(node), node.n_rows
-    _mark_ranks(node, column)
-    _read_marks(node)
+    if count <= _FEW_ROWS:
+        _count_lower_ranks(node, column)
+    else:
+        _mark_ranks(node, column)
+        _read_marks(node)
     for k in range(count):
         axis.scan.value[k] = node.sample.x[rows[axis.ordered[k]], column]
     while count > 0 and math.isnan(axis.scan.value[count - 1]):

@@ -1,6 +1,9 @@
+import threading
+
 import numpy as np
 import pytest
 
+import aorsf
 from aorsf import orsf
 from tests.support import FORMULAS, fit_task, oob_stat, simulate
 
@@ -48,3 +51,26 @@ def test_kept_variables_stay_to_the_end():
     path = fit.orsf_vs(1, keep=["x3", "x4"], conf_level=0.95)
     assert path.variables_included[:2].tolist() == [["x3", "x4"], ["x0", "x3", "x4"]]
     assert path.conf_high[0] < path.conf_low[1] < path.stat_value_cv[1] < path.conf_high[1]
+
+
+def test_a_users_function_is_called_on_one_thread():
+    threads = set()
+
+    def note_thread(y, weights, predicted):
+        threads.add(threading.get_ident())
+        return -np.mean((y - predicted) ** 2)
+
+    data = aorsf.penguins
+    fit = aorsf.orsf(data, "body_mass_g ~ .", n_tree=20, n_thread=2, oobag_fun=note_thread)
+    fit.orsf_vs(n_predictor_min=5)
+    assert threads == {threading.get_ident()}
+
+
+def test_tuning_does_not_depend_on_the_threads():
+    settings = {"n_tree": 60, "tree_seeds": 1}
+    one, three = (
+        aorsf.orsf(aorsf.penguins, "body_mass_g ~ .", n_thread=n, **settings).orsf_tune()
+        for n in (1, 3)
+    )
+    assert one.tuning.table.equals(three.tuning.table)
+    assert one.pred_oobag.equals(three.pred_oobag)
