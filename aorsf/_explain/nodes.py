@@ -7,10 +7,12 @@ import pandas as pd
 
 from aorsf._base.model import Model, trees_of
 from aorsf._base.predicting.readout import Readout, choose_readout
-from aorsf._base.response import Response, cheapest_class
+from aorsf._base.response import cheapest_class
 from aorsf._core.jit import Floats
 from aorsf._core.tree.trees import count_trees
 from aorsf._design.columns import level_names
+from aorsf._design.formula.syntax import deparse
+from aorsf._display.style import caption, plain
 from aorsf._explain.rules import Rule, read_rule
 from aorsf._runtime.arguments import flag, public, whole_number
 
@@ -101,13 +103,15 @@ def _numbers(values: np.ndarray, present: np.ndarray) -> Any:
     return pd.arrays.IntegerArray(values.astype(np.int64), ~present)
 
 
-def risk_label(response: Response, horizon: Any) -> str:
+def risk_label(fit: Model, horizon: Any) -> str:
+    """The time's own name or label is all that a model knows of its unit."""
+    response, time = fit.response, deparse(fit.design.parsed.outcome[0])
     of_cause = f" of {response.causes[response.cause]}" if response.causes else ""
-    return f"Risk{of_cause} at {format(horizon, '.6g') if isinstance(horizon, float) else horizon}"
+    return f"Risk{of_cause} at {caption(time, fit.design.captions)} = {plain(horizon)}"
 
 
 def _prediction_columns(
-    readout: Readout, values: Floats, output: int
+    fit: Model, readout: Readout, values: Floats, output: int
 ) -> tuple[dict[str, Any], str]:
     classes, link = readout.response.classes, readout.link
     if link is not None and readout.pred_type == "link":
@@ -123,7 +127,7 @@ def _prediction_columns(
         if readout.response.kind.is_ratio:
             return {"prediction": values[:, 0] / values[:, 1]}, "Effect"
         return {"prediction": values[:, 0]}, "Rate" if link else "Mean"
-    label = risk_label(readout.response, readout.columns[0])
+    label = risk_label(fit, readout.columns[0])
     return {"prediction": readout.by_column(values)[:, 0]}, label
 
 
@@ -175,7 +179,9 @@ def tree(fit: Model, i: int = 0, pred_horizon: Any = None, *, cause: Any = None)
     )
     output, is_split = i % len(link.start) if link else 0, nodes.child > 0
     parent, depth = nodes.parents_and_depths()
-    predictions, label = _prediction_columns(readout, nodes.predictions(readout, output), output)
+    predictions, label = _prediction_columns(
+        fit, readout, nodes.predictions(readout, output), output
+    )
     table = pd.DataFrame(
         {
             "parent": _numbers(parent, parent >= 0),

@@ -62,7 +62,7 @@ def waterfall(
     >>> from aorsf import orsf, pbc_orsf, plot
     >>> fit = orsf(pbc_orsf, "Surv(time, status) ~ age + bili + edema", n_tree=50)
     >>> plot.waterfall(fit.shapley(pbc_orsf.head(3), pred_horizon=1825), 0).get_xlabel()
-    'Predicted risk at 1825'
+    'Predicted risk at time 1825'
     """
     place, count = _place_of(one_output(why), row), whole_number("n_variables", n_variables, 1)
     if np.isnan(values := why.values.iloc[place].to_numpy()).any():

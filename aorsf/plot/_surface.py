@@ -59,7 +59,7 @@ def _model_predictions(fit: Model, grid: pd.DataFrame, pred_horizon: Any) -> tup
     values = predict_with_others_held(fit, grid, readout)
     if values.ndim == 1:
         return values, ""
-    return values.iloc[:, 0], risk_label(fit.response, values.columns[0])
+    return values.iloc[:, 0], risk_label(fit, values.columns[0])
 
 
 def _draw_classes(

@@ -145,7 +145,7 @@ def tree(
     >>> from aorsf import orsf, pbc_orsf, plot
     >>> fit = orsf(pbc_orsf, "Surv(time, status) ~ . - id", n_tree=5, tree_seeds=1)
     >>> plot.tree(fit, 0, max_depth=2).get_title()
-    'Risk at 1788 (dashed nodes split further)'
+    'Risk at time = 1788 (dashed nodes split further)'
     """
     if isinstance(result, Model):
         trees_of(result)

@@ -34,6 +34,7 @@ ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^(?P<indent> *)```python\n(?P<code>(?s:.*?))^ *```$", re.M)
 ENTRY = re.compile(r"^::: (?P<name>aorsf\.[\w.]+)$(?!\n )", re.M)
 LINK = re.compile(r"(?<=\]\()(?P<path>[\w./-]+\.(?:md|ipynb))(?=[#)])")
+PHRASES = re.compile(r"^\| R \| Python \|\n\|---\|---\|\n(?P<rows>(?:\|.*\n)+)", re.M)
 SLOT = re.compile(r"<!-- result (\d+) -->")
 # What a drawing call returns says nothing beside its picture.
 ARTIST = re.compile(r"(array\(|\[)*<(Axes|Figure|matplotlib)|Text\(")
@@ -62,6 +63,18 @@ def relinked(text: str, source: Path) -> str:
         return posixpath.relpath(address(target), posixpath.dirname(address(source)) or ".")
 
     return LINK.sub(link, text)
+
+
+def with_phrases_run(text: str) -> str:
+    """Follow each table of R and Python lines with a folded block of the Python ones."""
+
+    def folded(table: re.Match[str]) -> str:
+        cells = [row.split(" | ")[-1] for row in table["rows"].splitlines()]
+        code = "\n".join(line for cell in cells for line in re.findall("`(.+?)`", cell))
+        opening = '<details markdown="1"><summary>What these lines give</summary>'
+        return f"{table[0]}\n{opening}\n\n```python\n{code}\n```\n\n</details>\n"
+
+    return PHRASES.sub(folded, text)
 
 
 def steps(code: str) -> Iterator[str]:
@@ -168,6 +181,7 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
         files.append(File.generated(config, address(path), content=lesson_page(path)))
         files.append(File.generated(config, f"vignettes/{path.name}", abs_src_path=str(path)))
     texts = {uri: relinked(one.content_string, ROOT / "docs" / uri) for uri, one in manual.items()}
+    texts = {uri: with_phrases_run(text) for uri, text in texts.items()}
     for uri, text in run_examples(texts).items():
         manual[uri].content_string = text
     for path in (ROOT / "vignettes" / "README.md", ROOT / "datasets" / "README.md"):

@@ -39,7 +39,7 @@ def test_a_competing_risk_gets_its_incidence(legend_of):
     assert legend_of(ax) == ["Censored", "Another cause", "relapse"]
     assert len(ax.collections[-1].get_offsets()) == (data.state == "relapse").sum()
     title = plot.tree(fit, cause="relapse", pred_horizon=4).get_title()
-    assert title.startswith("Risk of relapse at 4")
+    assert title.startswith("Risk of relapse at time = 4")
 
 
 @pytest.mark.parametrize("design", ["entry", "causes", "paths"])

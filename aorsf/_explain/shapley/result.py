@@ -154,7 +154,7 @@ def quantity_of(why: Shapley) -> str:
         return name
     is_class = why.pred_type in ("prob", "vote", "link", "response")
     shown = f"{why.output:g}" if isinstance(why.output, float) else why.output
-    return f"{name} {'of' if is_class else 'at'} {shown}"
+    return f"{name} {'of' if is_class else 'at time'} {shown}"
 
 
 def one_output(why: Any) -> Shapley:
