@@ -12,9 +12,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import aorsf
 from benchmarks.calls import Check, median_seconds
-from benchmarks.oblique import Forest, simulated
-from benchmarks.simulate import FORMULAS
+from benchmarks.oblique import PBC, Forest, simulated
+from benchmarks.simulate import FORMULAS, simulate
 from benchmarks.study_designs import design_costs, time_varying
 
 
@@ -83,6 +84,34 @@ def growth() -> Iterator[Check]:
             yield Check(name, speed_up, at_least=1.8)
 
 
+def wide() -> Iterator[Check]:
+    data = simulate("survival", 200, 20_000)
+    fit = partial(aorsf.orsf, data, FORMULAS["survival"], n_tree=20, tree_seeds=1)
+    with tempfile.TemporaryDirectory() as folder:
+        path, forest = Path(folder, "wide.aorsf"), fit()
+        calls = {
+            "orsf": (fit, 55),
+            "orsf_update": (partial(forest.orsf_update, "~ . - x9"), 196),
+            "save": (partial(forest.save, path), 292),
+            "load": (partial(aorsf.load, path), None),
+        }
+        for name, (call, target) in calls.items():
+            yield Check(f"200 x 20,000, {name}: ms", 1e3 * median_seconds(call)[0], at_most=target)
+
+
+def refits() -> Iterator[Check]:
+    calls: dict[str, Callable[[Any], Any]] = {
+        "orsf_vs": lambda fit: fit.orsf_vs(),
+        "orsf_tune": lambda fit: fit.orsf_tune(),
+        "cross_validate": lambda fit: aorsf.cross_validate(fit, n_thread=fit.workers.count),
+        "an interval": lambda fit: fit.predict(PBC.data().head(), conf_level=0.95),
+    }
+    for name, call in calls.items():
+        one, two = (median_seconds(partial(call, PBC.fit(PBC.data(), n)))[0] for n in (1, 2))
+        yield Check(f"pbc_orsf, {name}: ms on one thread", 1e3 * one)
+        yield Check(f"pbc_orsf, {name}: two-thread speed-up", one / two)
+
+
 def interpretation() -> Iterator[Check]:
     calls: dict[str, Callable[[Any], Any]] = {
         "permute": lambda fit: fit.orsf_vi_permute(),
@@ -105,6 +134,8 @@ SECTIONS: dict[str, Callable[[], Iterator[Check]]] = {
     "startup": startup,
     "memory": memory,
     "growth": growth,
+    "wide": wide,
+    "refits": refits,
     "pbcseq": time_varying,
     "designs": design_costs,
     "interpretation": interpretation,

@@ -21,7 +21,7 @@ MODELDATA = {
     "profiled": "attrition credit_data mlc_churn Sacramento",
     "unseen": "hpc_data stackoverflow car_prices ames",
 }
-AXIS_SETS = "colon actg rott2 nwtco Framingham flchain support2"
+AXIS_SETS = "colon actg rott2 nwtco Framingham flchain"
 SURVIVAL = "Surv(time, event) ~ ."
 LEAF_ROWS = 15
 

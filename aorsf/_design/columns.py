@@ -223,6 +223,8 @@ def build_matrix(
 
 def level_names(columns: Sequence[CodedColumn]) -> list[list[str]]:
     """Name each level of each whole factor as its dummy would be named, and no two alike."""
+    if not any(column.levels for column in columns):
+        return [[]] * len(columns)
     taken = {column.name for column in columns}
 
     def claim(name: str) -> str:

@@ -19,6 +19,7 @@ from aorsf._core.jit import (
     mask_of,
     rest,
     store,
+    vector_start,
     where,
 )
 from aorsf._core.tree.leaves import Leaf, read_leaf
@@ -155,9 +156,10 @@ def _fork(fan: Fan, tree: int, number: int, rows: Ints, n_rows: int) -> None:
 
 @inlined
 def _add_leaf(fan: Fan, rows: Ints, n_rows: int) -> None:
-    place = 0
     for output in range(fan.leaf.width):
-        value = fan.leaf.out[output]
+        value, place = fan.leaf.out[output], output * vector_start(fan.n_points + LANES - 1)
+        if value == 0.0:  # As most classes' are.
+            continue
         for point in range(0, fan.n_points, LANES):
             for i in range(n_rows):
                 arrived = mask_of(fan.bits_of[rows[i] - fan.first_row] >> point)
