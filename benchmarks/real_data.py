@@ -58,7 +58,7 @@ def training_c(risk: Any, data: pd.DataFrame) -> float:
 
 
 def axis_row(name: str) -> Row:
-    """rftvc has its defaults: 63% of the rows a tree, and 15 a leaf. Neither predicts out of bag."""
+    """Both take 63% of the rows a tree, and leaves of 15 with few events. Only fitting is timed."""
 
     def ours(data: pd.DataFrame, threads: int) -> Any:
         settings = {"replace": False, "nodesize": LEAF_ROWS, "seed": SEED, "n_thread": threads}
@@ -67,7 +67,7 @@ def axis_row(name: str) -> Row:
     def theirs(data: pd.DataFrame, threads: int) -> Any:
         import rftvc
 
-        forest = rftvc.SurvivalForestTV(n_jobs=threads, random_state=SEED)
+        forest = rftvc.SurvivalForestTV(min_events_leaf=1, n_jobs=threads, random_state=SEED)
         return forest.fit(predictors(data), rftvc.make_survival_y(data.time, data.event))
 
     our_call = PythonCall(

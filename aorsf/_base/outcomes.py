@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from aorsf._core.axis import scans
+from aorsf._core.axis import logrank, scans
 from aorsf._core.explain import tree_scores
 from aorsf._core.jit import Floats, Kernel
 from aorsf._core.outcomes import classification, effects, regression, scores, survival
@@ -82,8 +82,8 @@ SURVIVAL = OutcomeKind(
         "logrank": SplitRule(survival.prepare_logrank, scores.score_logrank, 3.841459),
         "cstat": SplitRule(survival.prepare_concordance, scores.score_concordance, 0.55, 1),
     },
-    prepare_scan=scans.prepare_logrank_scan,
-    scan=scans.scan_logrank,
+    prepare_scan=logrank.prepare_logrank_scan,
+    scan=logrank.scan_logrank,
     readers={
         "risk": leaves.read_risk,
         "surv": leaves.read_risk,

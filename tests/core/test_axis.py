@@ -61,15 +61,16 @@ def test_the_split_is_the_best(n_classes, columns, seed):
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_the_survival_split_has_the_largest_log_rank(seed):
-    data = simulate("survival", 40, 1, seed, lambda x: x[:, 0]).round({"x0": 1})
+@pytest.mark.parametrize(("n_rows", "digits"), [(40, 1), (90, 4)], ids=["few cuts", "many"])
+def test_the_survival_split_has_the_largest_log_rank(seed, n_rows, digits):
+    data = simulate("survival", n_rows, 1, seed, lambda x: x[:, 0]).round({"x0": digits})
 
     def statistic(left):
         one, other = data[left], data[~left]
         return logrank_test(one.time, other.time, one.status, other.status).test_statistic
 
     fit = stumps(data, FORMULAS["survival"])
-    best = max(statistic(left) for left in candidates(data.x0) if 3 <= left.sum() <= 37)
+    best = max(statistic(left) for left in candidates(data.x0) if 3 <= left.sum() <= n_rows - 3)
     assert fit.trees.gain[0] == pytest.approx(best)
     assert statistic(goes_left(fit, data)) == pytest.approx(best)
 

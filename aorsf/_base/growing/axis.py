@@ -11,7 +11,7 @@ from aorsf._base.growing.growth import UNLIMITED
 from aorsf._base.outcomes import OutcomeKind
 from aorsf._core.axis.scans import scan_classes
 from aorsf._core.axis.split import find_axis_split
-from aorsf._core.axis.state import Axis, AxisNode, Levels, Scan, Split
+from aorsf._core.axis.state import Axis, AxisNode, Levels, Logrank, Scan, Split
 from aorsf._core.axis.subsets import search_subsets
 from aorsf._core.jit import Floats, Ints
 from aorsf._core.ladder import new_ladder
@@ -89,6 +89,14 @@ def new_axis(n_levels: Ints, n_values: int, n_classes: int = 0, **settings: obje
     )
 
 
+def _new_logrank(n_rows: int) -> Logrank:
+    return Logrank(
+        **{name: floats(n_rows) for name in ("deaths", "factors", "spread", "scores")},
+        **{name: new_ladder(n_rows + 1) for name in ("weights", "weighted_factors")},
+        **{name: ints(n_rows) for name in ("n_reached", "cuts")},
+    )
+
+
 def _sum_tree(chances: Floats) -> Floats:
     levels = [np.pad(chances, (0, 2 ** math.ceil(math.log2(len(chances))) - len(chances)))]
     while len(levels[0]) > 1:
@@ -146,8 +154,7 @@ def axis_workspaces(
             position_at=ints(n),
             occupied=np.zeros(n // 64 + 9, np.int64),
             occupied_words=np.zeros(n // 4096 + 9, np.int64),
-            ladder=new_ladder(n),
-            second_ladder=new_ladder(n),
+            logrank=_new_logrank(n) if kind.has_events else None,
         )
         return node
 

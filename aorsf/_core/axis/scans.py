@@ -18,8 +18,6 @@ from aorsf._core.jit import (
     where,
     without_lowest_bit,
 )
-from aorsf._core.ladder import add_at, clear_ladder, sum_below
-from aorsf._core.outcomes.survival import fill_logrank_terms
 from aorsf._core.tree.state import rows_of
 
 # Gains this close are equal on paper.
@@ -94,56 +92,20 @@ def scan_classes(node: AxisNode) -> None:
         store(axis.scan.gain, k, left / left_weight + right / right_weight - baseline)
 
 
-@kernel
-def prepare_logrank_scan(node: AxisNode) -> None:
-    """Sum the log-rank terms over the times at which each row is at risk.
-
-    `y` becomes its observed less expected deaths, for a unit of weight. With c the variance
-    factor and n the weight at risk, `variance_factor` becomes sum(c) and `signal` sum(c n).
-    """
-    hazard, factors, spread = 0.0, 0.0, 0.0
-    fill_logrank_terms(node)
-    for i in range(node.n_rows - 1, -1, -1):
-        hazard, factors = hazard + node.signal[i], factors + node.events.variance_factor[i]
-        spread += node.events.variance_factor[i] * node.cumulative[i + 1]
-        node.y[i] = node.y[i] / node.weight[i] - hazard
-        node.signal[i], node.events.variance_factor[i] = spread, factors
-
-
-@kernel
-def scan_logrank(node: AxisNode) -> None:
-    """The log-rank chi-square of every cut, in O(n log n).
-
-    Its variance is sum(c L (n - L)), with L the left weight at risk. A row that moves left
-    adds to L^2 through each row already there, for as long as both are at risk.
-    """
-    axis, n = node.axis, node.n_rows
-    clear_ladder(axis.ladder, n)
-    clear_ladder(axis.second_ladder, n)
-    excess, variance, all_factors = 0.0, 0.0, 0.0
-    for k in range(axis.scan.count):
-        i = axis.ordered[k]
-        weight, factors = node.weight[i], node.events.variance_factor[i]
-        with_later = factors * sum_below(axis.ladder, n, i)
-        with_earlier = all_factors - sum_below(axis.second_ladder, n, i)
-        shared = 2.0 * (with_later + with_earlier) + weight * factors
-        variance += weight * (node.signal[i] - shared)
-        excess += weight * node.y[i]
-        all_factors += weight * factors
-        add_at(axis.ladder, n, i, weight)
-        add_at(axis.second_ladder, n, i, weight * factors)
-        axis.scan.gain[k] = excess * excess / variance if variance > 1e-8 else 0.0
+@inlined
+def valid_cuts(scan: Scan, k: int, leaf_min_rows: int) -> Lanes:
+    """Of the eight cuts from the k-th on, mark those between distinct values and far from an end."""
+    left_rows, most_left = load(scan.left_rows, k), scan.left_rows[scan.count - 1] - leaf_min_rows
+    distinct = (load(scan.value, k) < load(scan.value, k + 1)) & first_lanes(scan.count - k)
+    return distinct & (left_rows >= leaf_min_rows) & (left_rows <= most_left)
 
 
 @inlined
 def best_gain(scan: Scan, leaf_min_rows: int) -> float:
-    """Void the cuts between equal values or too near an end, and give the best gain left."""
-    most_left, best = scan.left_rows[scan.count - 1] - leaf_min_rows, splat(-math.inf)
+    """Void the cuts that are not valid, and give the best gain left."""
+    best = splat(-math.inf)
     for k in range(0, scan.count, LANES):
-        left_rows = load(scan.left_rows, k)
-        distinct = (load(scan.value, k) < load(scan.value, k + 1)) & (first_lanes(scan.count - k))
-        valid = distinct & (left_rows >= leaf_min_rows) & (left_rows <= most_left)
-        gain = where(valid, load(scan.gain, k), -math.inf)
+        gain = where(valid_cuts(scan, k, leaf_min_rows), load(scan.gain, k), -math.inf)
         store(scan.valid_gain, k, gain)
         best = where(gain > best, gain, best)
     return largest(best)

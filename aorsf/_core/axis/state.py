@@ -42,6 +42,20 @@ class Levels(Struct):
     by_class: Floats
 
 
+class Logrank(Struct):
+    """A survival node's terms, by position. c is a time's variance factor, n its weight at risk."""
+
+    n_times: int  # Of the node's events.
+    n_reached: Ints  # How many of those the row is at risk for; the sums below are over them.
+    deaths: Floats
+    factors: Floats  # sum(c)
+    spread: Floats  # sum(c n)
+    weights: Floats  # Two ladders, of the rows on the left, by `n_reached`.
+    weighted_factors: Floats
+    cuts: Ints
+    scores: Floats
+
+
 class Axis(Struct):
     """How an axis split is searched for, and the scratch for it."""
 
@@ -77,8 +91,7 @@ class Axis(Struct):
     right_squares: Floats
     class_total: Floats
     class_left: Floats
-    ladder: Floats
-    second_ladder: Floats
+    logrank: Logrank
 
 
 class AxisNode(Node):

@@ -16,6 +16,7 @@ from aorsf._core.jit import (
 )
 from aorsf._core.oblique.state import ObliqueNode
 from aorsf._core.outcomes.classification import class_weight
+from aorsf._core.outcomes.survival import logrank_of_cuts
 from aorsf._core.tree.state import size_of
 
 _LARGE_SIDE, _CHARGE_PER_COLUMN = 1.3, 0.5  # Chosen by simulation; accuracy is flat around them.
@@ -38,21 +39,11 @@ def _sum_left(node: ObliqueNode, first: Floats, second: Floats, start: int, stop
 
 @kernel
 def score_logrank(node: ObliqueNode) -> None:
-    """The log-rank chi-square: (observed - expected deaths on the left)^2 / its variance."""
     cuts = node.cuts
-    values = load(cuts.value, 0)
-    at_risk, observed, expected, variance = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
-    for i in range(node.n_rows):
-        goes_left = node.projection[i] <= values
-        at_risk = _add_if_left(at_risk, goes_left, node.weight[i])
-        observed = _add_if_left(observed, goes_left, node.y[i])
-        expected = multiply_add(node.signal[i], at_risk, expected)
-        pairs = at_risk * (node.cumulative[i + 1] - at_risk)
-        variance = multiply_add(node.events.variance_factor[i], pairs, variance)
-    excess = observed - expected
-    store(cuts.left_weight, 0, at_risk)
-    store(cuts.left_events, 0, observed)
-    store(cuts.score, 0, where(variance > 1e-10, excess * excess / variance, 0.0))
+    weight, events, score = logrank_of_cuts(node, node.y, load(cuts.value, 0))
+    store(cuts.left_weight, 0, weight)
+    store(cuts.left_events, 0, events)
+    store(cuts.score, 0, score)
 
 
 @kernel

@@ -124,6 +124,24 @@ def fill_logrank_terms(node: Node) -> None:
         node.events.variance_factor[last] = deaths * per_head * per_head * tie_correction
 
 
+@inlined
+def logrank_of_cuts(node: Node, deaths: Floats, cuts: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """For eight cuts of the projection, give the left side's weight, deaths and chi-square.
+
+    That is (observed - expected deaths)^2 / its variance.
+    """
+    at_risk, observed, expected, variance = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
+    for i in range(node.n_rows):
+        goes_left = node.projection[i] <= cuts
+        at_risk += where(goes_left, node.weight[i], 0.0)
+        observed += where(goes_left, deaths[i], 0.0)
+        expected = multiply_add(node.signal[i], at_risk, expected)
+        pairs = at_risk * (node.cumulative[i + 1] - at_risk)
+        variance = multiply_add(node.events.variance_factor[i], pairs, variance)
+    excess = observed - expected
+    return at_risk, observed, where(variance > 1e-10, excess * excess / variance, 0.0)
+
+
 @kernel
 def prepare_logrank(node: Node) -> None:
     fill_logrank_terms(node)
