@@ -94,7 +94,7 @@ def scan_classes(node: AxisNode) -> None:
 
 @inlined
 def valid_cuts(scan: Scan, k: int, leaf_min_rows: int) -> Lanes:
-    """Of the eight cuts from the k-th on, mark those between distinct values and far from an end."""
+    """Of eight cuts from the k-th on, mark those between distinct values and far from an end."""
     left_rows, most_left = load(scan.left_rows, k), scan.left_rows[scan.count - 1] - leaf_min_rows
     distinct = (load(scan.value, k) < load(scan.value, k + 1)) & first_lanes(scan.count - k)
     return distinct & (left_rows >= leaf_min_rows) & (left_rows <= most_left)
