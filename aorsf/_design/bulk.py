@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-_CACHED_CELLS = 1 << 16
+CACHED_CELLS = 1 << 16  # A block this large stays in the processor's cache.
 
 
 def records[Record: tuple[Any, ...]](
@@ -20,7 +20,7 @@ def records[Record: tuple[Any, ...]](
 
 def stacks(columns: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
     """Yield columns x rows, for as many at a time as stay in cache. Long ones are not copied."""
-    step = max(_CACHED_CELLS // max(len(columns[0]), 1), 1) if columns else 1
+    step = max(CACHED_CELLS // max(len(columns[0]), 1), 1) if columns else 1
     for first in range(0, len(columns), step):
         some = columns[first : first + step]
         yield some[0][None] if step == 1 else np.concatenate(some).reshape(len(some), -1)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aorsf._design.bulk import records, stacks
+from aorsf._design.bulk import CACHED_CELLS, records, stacks
 from aorsf._design.data.table import Table
 from aorsf._design.data.vector import Vector, drop_unused_levels
 from aorsf._design.formula.evaluation import evaluate
@@ -19,7 +19,6 @@ from aorsf._design.limits import FEW_CELLS, MOST_CROSSED_COLUMNS, check_limit, c
 
 _Margins = set[frozenset[int]] | None  # the model's terms, if any is an interaction
 _Arrays = Mapping[int, np.ndarray]  # by atom
-_CACHED_CELLS = 1 << 16  # a block of rows this large stays in cache while its columns are written
 
 
 class Part(NamedTuple):
@@ -59,8 +58,7 @@ def learn_columns(
         for node in formula.atoms
     ]
     labels = [
-        table.labels[table.positions[node.value]] if node.kind == "name" else deparse(node)
-        for node in formula.atoms
+        table.label(node.value) if node.kind == "name" else deparse(node) for node in formula.atoms
     ]
     margins = {frozenset(), *map(frozenset, formula.terms)} if formula.has_interactions else None
     _check_size(formula, atoms, labels, margins, is_linear)
@@ -213,7 +211,7 @@ def build_matrix(
         for column in columns
     ]
     x = np.empty((len(sources[0]), len(sources)))
-    step = max(512, _CACHED_CELLS // len(sources))
+    step = max(512, CACHED_CELLS // len(sources))
     for start in range(0, len(x), step):
         rows, first = slice(start, start + step), 0
         for some in stacks(sources if step >= len(x) else [source[rows] for source in sources]):

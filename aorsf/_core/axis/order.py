@@ -39,6 +39,7 @@ def _count_lower_ranks(node: AxisNode, column: int) -> None:
 
 @inlined
 def _mark_ranks(node: AxisNode, column: int) -> None:
+    """Set a bit for each row's rank, for `_read_marks` to read off in order."""
     axis, ranks = node.axis, node.axis.ordered
     for i in range(node.n_rows):
         ranks[i] = axis.rank[rows_of(node)[i], column]
@@ -65,7 +66,7 @@ def _read_marks(node: AxisNode) -> None:
 
 @inlined
 def order_by_rank(node: AxisNode, column: int) -> None:
-    """Mark each row's rank in a bitmap, and read the marks off in order. Missing rows drop out."""
+    """Order the rows by their ranks in the whole sample. Missing rows drop out."""
     axis, rows, count = node.axis, rows_of(node), node.n_rows
     if count <= _FEW_ROWS:
         _count_lower_ranks(node, column)

@@ -27,6 +27,7 @@ from aorsf._core.jit import (
 from aorsf._core.oblique.algebra import (
     clear_coefficients,
     count_panels,
+    count_plain,
     form_information,
     gather_block,
 )
@@ -123,7 +124,7 @@ def _best_step(node: ObliqueNode) -> tuple[int, float]:
         for _ in range(4 if node.n_rows > _FEW_ROWS else 2):
             best, signs = _try_two_steps(node, rows, signs, best), 0.0 - signs
         store(gains, panel * LANES, best)
-    for j in range(m - model.n_recoded, m):
+    for j in range(count_plain(model), m):
         if node.recoding.is_scored[j]:
             gains[j] -= _LEVEL_CHARGE * model.noise * (node.recoding.freedom[j] - 1.0)
     top = _strongest(gains, m)

@@ -37,7 +37,7 @@ def count_terms(node: ObliqueNode) -> int:
 
 
 @inlined
-def _count_plain(model: Regression) -> int:
+def count_plain(model: Regression) -> int:
     return model.n_columns - model.n_recoded
 
 
@@ -49,7 +49,7 @@ def count_panels(n_terms: int) -> int:
 @inlined
 def _gather_panel(node: ObliqueNode, panel: int, width: int) -> None:
     model, x, rows, first = node.model, node.sample.x, rows_of(node), panel * LANES
-    columns, is_plain = rest(model.columns, first), first_lanes(_count_plain(model) - first)
+    columns, is_plain = rest(model.columns, first), first_lanes(count_plain(model) - first)
     origin = take_columns(x, columns, node.witness[0])
     padding = where(first_lanes(count_terms(node) - first), 1.0, 0.0)
     for i in range(node.n_rows):
@@ -67,7 +67,7 @@ def gather_block(node: ObliqueNode) -> None:
     outlier elsewhere in the data costs any digits.
     """
     for panel in range(count_panels(count_terms(node))):
-        if _count_plain(node.model) - panel * LANES <= HALF:
+        if count_plain(node.model) - panel * LANES <= HALF:
             _gather_panel(node, panel, HALF)
         else:
             _gather_panel(node, panel, LANES)
@@ -133,6 +133,7 @@ def _fill_tile(model: Regression, first: int, across: int, height: int, width: i
 
 @inlined
 def _fill_lower_triangle(model: Regression, n_terms: int) -> None:
+    """A panel against itself needs one narrow tile for up to six terms; the rest are wide."""
     for panel in range(count_panels(n_terms)):
         first = panel * LANES
         is_one_tile = HALF < n_terms - first <= 6
@@ -151,7 +152,7 @@ def form_information(node: ObliqueNode) -> None:
     model, n_terms = node.model, count_terms(node)
     run(node.recipe.append_means, node)
     _fill_lower_triangle(model, n_terms)
-    for j in range(model.n_columns - model.n_recoded, model.n_columns):
+    for j in range(count_plain(model), model.n_columns):
         model.matrix[j, j] += model.penalty[j]
         model.gradient[j] -= model.penalty[j] * model.coef[j]
     for j in range(n_terms):
@@ -238,6 +239,6 @@ def update_model(node: ObliqueNode) -> float:
     """Move the residuals and curvatures to the current coefficients; give the log likelihood."""
     model, penalty = node.model, 0.0
     combine_block(node, count_terms(node), 0.0, model.eta)
-    for j in range(model.n_columns - model.n_recoded, model.n_columns):
+    for j in range(count_plain(model), model.n_columns):
         penalty += 0.5 * model.penalty[j] * model.coef[j] ** 2
     return run(node.recipe.update_model, node) - penalty

@@ -22,7 +22,7 @@ from aorsf._core.jit import (
     take_rows,
     where,
 )
-from aorsf._core.oblique.algebra import term_values
+from aorsf._core.oblique.algebra import count_plain, term_values
 from aorsf._core.oblique.state import ObliqueNode, Recoding
 from aorsf._core.random import uniform
 from aorsf._core.sort import sort_by
@@ -176,7 +176,7 @@ def choose_terms(node: ObliqueNode) -> None:
 @kernel
 def fill_terms(node: ObliqueNode) -> None:
     model, levels, rows = node.model, node.recoding, rows_of(node)
-    for term in range(model.n_columns - model.n_recoded, model.n_columns):
+    for term in range(count_plain(model), model.n_columns):
         out, slot_of = term_values(model, term), rest(levels.slot_of, (levels.drawn_as[term], 0))
         if levels.is_scored[term]:
             for i in range(node.n_rows):
@@ -191,7 +191,7 @@ def fill_terms(node: ObliqueNode) -> None:
 def place_terms(node: ObliqueNode) -> None:
     """Shift the projection to what the stored terms will give, where a known number scores 0."""
     model, levels = node.model, node.recoding
-    for term in range(model.n_columns - model.n_recoded, model.n_columns):
+    for term in range(count_plain(model), model.n_columns):
         column, shift, size = model.columns[term], levels.fill[term], abs(levels.fill[term])
         if levels.is_scored[term]:
             shift, size = (
@@ -287,7 +287,7 @@ def _write_number(node: ObliqueNode, term: int) -> None:
 @kernel
 def write_terms(node: ObliqueNode) -> None:
     model, levels, n_plain = node.model, node.recoding, node.n_written
-    for term in range(model.n_columns - model.n_recoded, model.n_columns):
+    for term in range(count_plain(model), model.n_columns):
         if node.oblique.tests_every_term or (node.oblique.has_p_values and model.coef[term] != 0.0):
             _count_significant(node, term)
         if not levels.is_scored[term]:

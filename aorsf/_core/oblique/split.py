@@ -3,7 +3,7 @@
 import math
 
 from aorsf._core.jit import LANES, bits, first_bits, inlined, kernel, rest, run, take_rows
-from aorsf._core.oblique.algebra import combine_block
+from aorsf._core.oblique.algebra import combine_block, count_plain
 from aorsf._core.oblique.cuts import choose_cut
 from aorsf._core.oblique.state import ObliqueNode
 from aorsf._core.random import below
@@ -54,7 +54,7 @@ def _project(node: ObliqueNode) -> None:
     Its sums differ from prediction's by less than the margin that `choose_cut` leaves for rounding.
     """
     model, origin, magnitude = node.model, 0.0, 0.0
-    for j in range(model.n_columns - model.n_recoded):
+    for j in range(count_plain(model)):
         term = model.coef[j] * node.sample.x[node.witness[0], model.columns[j]]
         origin, magnitude = origin + term, magnitude + abs(term)
     model.origin, model.magnitude = origin, magnitude
@@ -87,7 +87,7 @@ def _write_direction(node: ObliqueNode) -> None:
     model.threshold = _wald_threshold(node) if node.oblique.has_p_values else math.inf
     for j in range(0 if node.oblique.tests_every_term else model.n_columns):
         model.wald[j] = model.coef[j] ** 2 / model.variance[j]
-    for j in range(model.n_columns - model.n_recoded):
+    for j in range(count_plain(model)):
         column, coef = model.columns[j], model.coef[j]
         write_entry(node, n_terms, column, coef)
         n_terms += coef != 0.0

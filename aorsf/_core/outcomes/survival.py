@@ -67,13 +67,6 @@ def _deaths_and_at_risk(node: Node, event: int) -> tuple[float, float]:
 
 
 @inlined
-def _eight_risk_sets(node: Node, event: int) -> tuple[Lanes, Lanes]:
-    """Give `_deaths_and_at_risk` of this event and the next seven."""
-    at_risk = take(node.cumulative, rest(node.events.tie_stop, event))
-    return at_risk - take(node.cumulative, rest(node.events.tie_start, event)), at_risk
-
-
-@inlined
 def _clear(values: Floats, count: int) -> None:
     for i in range(0, count, LANES):
         store(values, i, splat(0.0))
@@ -181,7 +174,8 @@ def _weigh_risk_sets(node: ObliqueNode, risk_before: Floats) -> None:
         risk = (1.0 - taken) * take(risk_before, starts) + taken * take(risk_before, stops)
         store(events.start_share, event, (1.0 - taken) * (1.0 / risk))
         store(events.stop_share, event, taken * (1.0 / risk))
-        store(events.mean_deaths, event, _eight_risk_sets(node, event)[0] * per_tie)
+        deaths = take(node.cumulative, stops) - take(node.cumulative, starts)
+        store(events.mean_deaths, event, deaths * per_tie)
 
 
 @inlined

@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from aorsf._design.bulk import CACHED_CELLS
 from aorsf._design.outcome import Outcome
 
-_CACHED_CELLS = 1 << 16
 _LOOSE_BITS = 16  # The last of a float's 52, which a trip through a text file can change.
 _FEWEST_REPEATS, _LEAST_SHARE, _TIMES_CHANCE = 5, 0.02, 3
 _SAMPLED_ROWS, _SAMPLED_COLUMNS = 32, 64
@@ -27,7 +27,7 @@ def _cell_marks(values: np.ndarray) -> np.ndarray:
 
 
 def mark_rows(x: np.ndarray) -> np.ndarray:
-    step, multipliers = _CACHED_CELLS // x.shape[1] + 1, _multipliers(x.shape[1])
+    step, multipliers = CACHED_CELLS // x.shape[1] + 1, _multipliers(x.shape[1])
     marks = np.empty(len(x), np.uint64)
     for start in range(0, len(x), step):
         marks[start : start + step] = _cell_marks(x[start : start + step]) @ multipliers
